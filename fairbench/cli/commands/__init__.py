@@ -1,0 +1,1 @@
+"""One module per command. Each has `register(app)`, and keeps heavy imports inside its functions."""

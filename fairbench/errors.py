@@ -1,0 +1,25 @@
+"""The two failures that the command line reports without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_NAMES_LISTED = 30
+
+
+class UserError(Exception):
+    """A mistake the user can mend. The message names the cause and the cure. Exit status 2."""
+
+
+class RunError(Exception):
+    """Work that failed although the request was sound. Exit status 1."""
+
+
+def unknown_name(what: str, name: str, known: Iterable[str]) -> UserError:
+    """The error for a mistyped name, with the nearest known one."""
+    names = {option.lower(): option for option in known}
+    nearest = get_close_matches(name.lower(), names, n=1)
+    hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
+    listed = ", ".join(list(names.values())[:MOST_NAMES_LISTED])
+    more = ", ..." if len(names) > MOST_NAMES_LISTED else ""
+    choices = f"Choose from: {listed}{more}." if names else "There are none to choose from."
+    return UserError(f"Unknown {what} {name!r}.{hint} {choices}")
