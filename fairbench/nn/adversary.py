@@ -1,0 +1,72 @@
+"""Adversarial debiasing, for any number of classes and groups."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fairbench.nn.encoders import mlp
+from fairbench.nn.settings import AdversarySettings
+
+HIDDEN_UNITS = 32
+# Faster than any predictor in the search spaces: an adversary that lags behind is evaded, not answered.
+LEARNING_RATE = 1e-2
+LOSS_FLOOR = 1e-2
+
+
+def group_codes(groups: pd.Series, device: str) -> Tensor:
+    """Each example's group as a whole number from 0."""
+    return torch.tensor(pd.factorize(groups, sort=True)[0], dtype=torch.long, device=device)
+
+
+class Adversary:
+    """Guesses each training example's group from its prediction, and steers the predictor to defeat it.
+
+    Have the trainer's `loss` return `(task_loss, adversary.loss(probabilities, batch))`, and give the trainer
+    `backward=adversary.backward`. `labels` and `groups` are whole numbers, one per training example.
+    """
+
+    def __init__(
+        self, predictor: nn.Module, settings: AdversarySettings, labels: Tensor, groups: Tensor, classes: int
+    ) -> None:
+        self.settings, self.groups = settings, groups
+        self.steered = [parameter for parameter in predictor.parameters() if parameter.requires_grad]
+        self.shown = functional.one_hot(labels.long(), classes).float()
+        if settings.target == "demographic_parity":
+            self.shown.zero_()
+        self.network = mlp(2 * classes, HIDDEN_UNITS, int(groups.max()) + 1).to(groups.device)
+        self.optimiser = torch.optim.Adam(self.network.parameters(), lr=LEARNING_RATE, fused=True)
+
+    def loss(self, probabilities: Tensor, batch: Tensor) -> Tensor:
+        """Its cross-entropy, given the predictor's `[batch, classes]` probabilities."""
+        guesses = self.network(torch.cat([probabilities, self.shown[batch]], 1))
+        return functional.cross_entropy(guesses, self.groups[batch])
+
+    def backward(self, losses: tuple[Tensor, Tensor]) -> None:
+        """Set the predictor's gradients by the rule, then take the adversary's own step on its own loss."""
+        task_loss, own_loss = losses
+        self.optimiser.zero_grad()
+        own_loss.backward(inputs=list(self.network.parameters()), retain_graph=True)
+        if self.settings.rule == "yang":
+            yang_loss(task_loss, own_loss, self.settings.alpha).backward(inputs=self.steered)
+        else:
+            pairs = zip(self._gradients(task_loss), self._gradients(own_loss), strict=True)
+            for parameter, (task, own) in zip(self.steered, pairs, strict=True):
+                parameter.grad = zhang_gradient(task, own, self.settings.alpha)
+        self.optimiser.step()
+
+    def _gradients(self, loss: Tensor) -> Sequence[Tensor]:
+        return torch.autograd.grad(loss, self.steered, retain_graph=True, materialize_grads=True)
+
+
+def yang_loss(task: Tensor, adversary: Tensor, alpha: float) -> Tensor:
+    """What the predictor minimises in Yang et al. (2023)."""
+    return task - alpha * adversary + task / adversary.clamp(min=LOSS_FLOOR)
+
+
+def zhang_gradient(task: Tensor, adversary: Tensor, alpha: float) -> Tensor:
+    """The task's gradient less its part along the adversary's, then against that (Zhang et al., 2018)."""
+    along = (task * adversary).sum() / adversary.square().sum().clamp(min=1e-30)
+    return task - (along + alpha) * adversary
