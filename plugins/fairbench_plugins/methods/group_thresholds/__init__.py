@@ -1,0 +1,37 @@
+"""A threshold for each group, on the scores of another method."""
+
+from pydantic import Field
+
+from fairbench import AttributeSettings, Method, MethodPlugin, Needs, hookimpl
+
+
+class ThresholdSettings(AttributeSettings):
+    base: str = Field("gbdt", description="The method whose scores are thresholded.")
+    folds: int = Field(3, ge=2, le=20, description="Folds of the training part for cross-fitted scores.")
+    min_events: int = Field(
+        10,
+        ge=1,
+        le=100_000,
+        description="A group with fewer positives or negatives keeps the pooled threshold.",
+    )
+
+
+def build(settings: ThresholdSettings) -> Method:
+    from .method import GroupThresholds
+
+    return GroupThresholds(settings)
+
+
+@hookimpl
+def fairbench_methods() -> list[MethodPlugin]:
+    return [
+        MethodPlugin(
+            name="group_thresholds",
+            summary="Another method's scores, cut for each group so that error rates come close to the pooled.",
+            citation="After Hardt et al. 2016, without randomisation",
+            factory=build,
+            settings=ThresholdSettings,
+            needs=Needs(attributes_at_prediction=True),
+            wraps="base",
+        )
+    ]
