@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fairbench.nn.adam import Adam
 from fairbench.nn.encoders import mlp
 from fairbench.nn.settings import AdversarySettings
 
@@ -37,7 +38,7 @@ class Adversary:
         if settings.target == "demographic_parity":
             self.shown.zero_()
         self.network = mlp(2 * classes, HIDDEN_UNITS, int(groups.max()) + 1).to(groups.device)
-        self.optimiser = torch.optim.Adam(self.network.parameters(), lr=LEARNING_RATE, fused=True)
+        self.optimiser = Adam(self.network.parameters(), LEARNING_RATE)
 
     def loss(self, probabilities: Tensor, batch: Tensor) -> Tensor:
         """Its cross-entropy, given the predictor's `[batch, classes]` probabilities."""
@@ -47,7 +48,6 @@ class Adversary:
     def backward(self, losses: tuple[Tensor, Tensor]) -> None:
         """Set the predictor's gradients by the rule, then take the adversary's own step on its own loss."""
         task_loss, own_loss = losses
-        self.optimiser.zero_grad()
         own_loss.backward(inputs=list(self.network.parameters()), retain_graph=True)
         if self.settings.rule == "yang":
             yang_loss(task_loss, own_loss, self.settings.alpha).backward(inputs=self.steered)

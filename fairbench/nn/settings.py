@@ -8,7 +8,7 @@ from pydantic import Field
 from fairbench.plugin import Range, Space
 from fairbench.settings import AttributeSettings, Preset, Settings
 
-HEADS = 4
+HEAD_WIDTH = 16
 
 
 class TrainerSettings(Settings):
@@ -28,7 +28,7 @@ class NetworkSettings(TrainerSettings):
     """What `Backbone` reads."""
 
     width: int = Field(
-        32, ge=HEADS, le=1024, multiple_of=HEADS, description="Width of each encoder and of the fused vector."
+        32, ge=HEAD_WIDTH, le=1024, multiple_of=HEAD_WIDTH, description="Width of each encoder and of the fused vector."
     )
     layers: int = Field(1, ge=1, le=12, description="Transformer layers of the series encoder.")
     dropout: float = Field(0.1, ge=0, le=0.9, description="Dropout in the fusion layers.")

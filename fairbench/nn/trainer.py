@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from fairbench.errors import RunError
+from fairbench.nn.adam import Adam
 from fairbench.nn.settings import TrainerSettings
 
 SMALLEST_BATCH, LARGEST_BATCH, STEPS_PER_EPOCH = 32, 512, 48
@@ -38,13 +39,12 @@ def train(
     called in evaluation mode without gradients after each epoch, and its values are returned.
     """
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.Adam(parameters, lr=settings.learning_rate, fused=True)
+    optimiser = Adam(parameters, settings.learning_rate)
     history: list[float] = []
     best_loss, best_epoch, best_state = math.inf, 0, None
     for epoch in range(settings.epochs):
         module.train()
         for batch in shuffled_batches(examples, settings.batch_size, parameters[0].device):
-            optimiser.zero_grad()
             backward(loss(batch))
             optimiser.step()
         module.eval()

@@ -31,7 +31,7 @@ def fairbench_methods() -> list[MethodPlugin]:
     return [
         MethodPlugin(
             name="fpm",
-            summary="Fair Patient Model (an approximation): a denoising autoencoder with groups weighted equally.",
+            summary="Fair Patient Model (an approximation): an autoencoder that weighs groups equally.",
             citation="Sivarajkumar et al. 2023, as a baseline in arXiv:2402.00955",
             factory=build,
             settings=FpmSettings,

@@ -27,7 +27,7 @@ def fairbench_methods() -> list[MethodPlugin]:
     return [
         MethodPlugin(
             name="group_thresholds",
-            summary="Another method's scores, cut for each group so that error rates come close to the pooled.",
+            summary="Another method's scores, with a threshold per group that evens out error rates.",
             citation="After Hardt et al. 2016, without randomisation",
             factory=build,
             settings=ThresholdSettings,
