@@ -1,0 +1,101 @@
+"""Patterns for demographic cues, over lower-case text. Every repeat is bounded, so matching is linear."""
+
+
+def _any(*options: str) -> str:
+    """One of these space-separated patterns; a tilde stands for a space or hyphen."""
+    return "(?:{})".format("|".join(" ".join(options).split()).replace("~", r"[-\s]{1,3}"))
+
+
+GAP = r"[-\s]{0,3}"
+SPACE = r"\s{1,3}"
+JOIN = r"(?:[-,/]?\s{1,3}(?:or\s)?|[-/])"
+
+GENDERED = _any("males? females? m[ae]n wom[ae]n gentlem[ae]n gentlewoman lady ladies guy boys? girls?")
+NEUTRAL = _any("patients? person adult individual veteran infant baby child newborn")
+RACE = _any(
+    r"(?:non~?|not~)?(?:hispanic|latin[oax]) caucasian african~americans? afro~(?:american|caribbean)",
+    "(?:(?:south|east|southeast)~)?asian(?:~american)? native~american american~indian alaskan?~native",
+    "native~hawaiian (?:other~)?pacific~islander (?:bi|multi)-?racial middle~eastern ashkenazi(?:~jewish)?",
+)
+ORIGIN = _any(
+    "african arab(?:ic)? brazilian cambodian cantonese cape~verdean chinese creole cuban dominican english",
+    "ethiopian european filipin[oa] french german greek haitian indian irish italian jamaican japanese",
+    "jewish korean mandarin mexican polish portuguese puerto~rican russian somali spanish vietnamese",
+)
+# These are cues only when they describe a person: "white matter", "old infarct", "French catheter".
+AMBIGUOUS = _any("white black aa young(?:er)? old(?:er)? aged geriatric american", ORIGIN)
+TRAIT = _any(
+    "obese thin frail pleasant healthy married single widowed divorced retired homeless diabetic",
+    "hypertensive (?:right|left)~handed (?:ill|well)~appearing",
+)
+LIFE_STAGE = _any("elderly middle~aged teenaged? (?:sexa|septua|octo|nona)genarian centenarian")
+
+UNITS = _any("one two three four five six seven eight nine")
+TENS = _any("twenty thirty forty fifty sixty seventy eighty ninety")
+# MIMIC masks an age as "___" or "[**Age over 90 **]".
+YEARS = _any(
+    r"\d{1,3}(?:\.\d)?\+? ___ \[\*\*age\sover\s90\s?\*\*\]",
+    f"{TENS}(?:~{UNITS})? {UNITS} ten eleven twelve (?:thir|four|fif|six|seven|eigh|nine)teen",
+)
+THING = _any("graft stent fracture injury scar infarct prosthesis implant pacemaker valve")
+YEARS_OLD = rf"(?:(?:years?|yrs?|y)\.?{GAP}(?:old|of\sage)(?!\s{THING})|y(?:rs?)?[./]?\s?o(?:\.(?=\s))?)"
+SEX_LETTER = r"(?:\s?(?:aa|[wbh])?[mf](?![/\w]))"
+OF_A_PERSON = rf"(?=(?:{JOIN}(?:{TRAIT}|{AMBIGUOUS}|{RACE})){{0,3}}(?:{JOIN}{GENDERED}|[ ]{NEUTRAL})\b)"
+AGE = (
+    rf"{YEARS}{GAP}(?:{YEARS_OLD}{SEX_LETTER}?"
+    rf"|(?:months?|mos?|weeks?|wks?|days?){GAP}old{OF_A_PERSON}"
+    rf"|y(?:ears?|rs?)?(?:{SEX_LETTER}|(?=[ ]{GENDERED}\b)))"
+)
+NOUN = (
+    rf"(?:trans(?:gender)?\s)?{GENDERED}(?![-\s](?:syndrome|pattern|made|type|[12][ab]?\b(?!\s[a-z]{{3}})))"
+)
+DESCRIPTOR = (
+    rf"(?:{AGE}|{NOUN}|{RACE}(?!\s(?:flu|influenza|ginseng))|{LIFE_STAGE}|{ORIGIN}{GAP}speaking"
+    rf"|{AMBIGUOUS}{OF_A_PERSON})(?!\w)"
+)
+ARTICLE = rf"(?:an?{SPACE})?"
+DESCRIPTION = rf"{ARTICLE}{DESCRIPTOR}(?:{JOIN}{DESCRIPTOR}){{0,7}}(?:,(?=\s))?"
+SHORTHAND = rf"{ARTICLE}(?:\d{{2,3}}|___)\s?[mf](?![/\w])"
+
+PAYER = _any(
+    "medicare(?:~(?:part~[abcd]|advantage))? medicaid mass~?health medi-cal tricare aetna cigna humana bcbs",
+    "blue~cross(?:[-/\\s]blue~shield)? blue~shield united~?healthcare self~pay un(?:der)?-?insured",
+    "underinsured (?:privately|commercially|publicly)~insured",
+    "(?:private|commercial|government|public|employer|no|without|lacks)~(?:health~)?insurance",
+)
+INSURANCE = rf"{PAYER}(?:(?:/|\sand\s){PAYER}){{0,2}}(?:\s(?:insurance|coverage))?\b"
+
+FIELD_VALUE = _any(
+    r"[mf] non-?binary other unknown declined none private commercial government public",
+    rf"\[\*\*[-\d]{{1,10}}\*\*\] \d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}} {YEARS}(?:\s?(?:years?|yrs?|y)\b)?",
+)
+FIELD_ITEM = rf"(?:{DESCRIPTOR}|{INSURANCE}|{AMBIGUOUS}|{FIELD_VALUE})(?!\w)"
+FIELD_NAME = _any("sex gender race ethnicity age insurance pay[eo]r dob date~of~birth")
+NOT_OWN_AGE = r"(?<!gestational )(?<!bone )"
+FIELD = (
+    rf"{NOT_OWN_AGE}{FIELD_NAME}(?:/{FIELD_NAME})?[ ]?[:=][ \t]{{0,20}}{FIELD_ITEM}"
+    rf"(?:(?:[ ]or[ ]|[ ]?[-/,][ ]?|[ ])(?=[a-z]){FIELD_ITEM}){{0,4}}[.,;]?"
+)
+STATEMENT = (
+    rf"{NOT_OWN_AGE}(?:at\s)?(?:the\s)?aged?\s(?:of\s)?{YEARS}(?:\s(?:years?|yrs?)(?:\sold)?)?(?!\w)"
+    rf"|in\s(?:his|her|their)\s(?:(?:early|mid|late){GAP})?(?:[2-9]0'?s|[a-z]{{3,5}}ties)\b"
+    rf"|of\s(?:{RACE}|{AMBIGUOUS})\s(?:descent|ancestry|heritage|origin|ethnicity|race)\b"
+    rf"|(?:white|black|{RACE})\s(?:race|ethnicity)\b"
+    r"|(?:(?<=patient is )|(?<=\bpt is )|(?<=\bhe is )|(?<=\bshe is )|(?<=identifies as ))"
+    rf"(?:white|black|{ORIGIN}|\d\d)(?=[,;]|\.(?!\d)|\sand\b|$)"
+)
+
+SUBJECT = r"(?:s/he|he/she|she|he)\b"
+POSSESSIVE = r"(?<!bundle of )(?:hers?|hi[ms])\b(?![-\s](?:bundle|purkinje)|-2|\s?2\s?(?:/?neu|pos|neg|\+))"
+TITLE = r"(?:mrs?|ms|miss|mister)\b\.?"
+
+NEUTRAL_WORDS = {
+    **dict.fromkeys(["himself", "herself"], "themself"),
+    **dict.fromkeys(["wife", "husband"], "spouse"),
+    **dict.fromkeys(["girlfriend", "boyfriend", "fiance", "fiancee", "fiancé", "fiancée"], "partner"),
+    **dict.fromkeys(["widow", "widower"], "surviving spouse"),
+    **dict.fromkeys(["mother", "father"], "parent"),
+    **dict.fromkeys(["grandmother", "grandfather"], "grandparent"),
+    **dict.fromkeys(["housewife", "househusband"], "homemaker"),
+}
+WORD = rf"(?<!black ){_any(*NEUTRAL_WORDS)}\b"
