@@ -11,6 +11,7 @@ from .data import Series as Series
 from .errors import RunError as RunError
 from .errors import UserError as UserError
 from .errors import unknown_name as unknown_name
+from .folds import patient_folds as patient_folds
 from .inputs import Inputs as Inputs
 from .inputs import Pairs as Pairs
 from .inputs import Part as Part
@@ -37,3 +38,4 @@ from .settings import AttributeSettings as AttributeSettings
 from .settings import EncoderSettings as EncoderSettings
 from .settings import Settings as Settings
 from .settings import SimulationSettings as SimulationSettings
+from .thresholds import best_f1_threshold as best_f1_threshold

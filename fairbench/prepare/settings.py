@@ -1,0 +1,24 @@
+"""The settings under `--set prepare.KEY`."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from pydantic import Field
+
+from fairbench.plugin import Modality
+from fairbench.settings import EncoderSettings, Preset
+
+
+class PrepareSettings(EncoderSettings):
+    modalities: tuple[Modality, ...] = Field(
+        get_args(Modality), min_length=1, description="The inputs that methods get, where a dataset has them."
+    )
+    mice_rounds: int = Field(5, ge=1, le=100, description="Rounds of chained equations in imputation.")
+    rare_share: float = Field(
+        0.005, ge=0.001, le=0.5, description="Static categories below this share of training rows are pooled."
+    )
+
+
+PRESETS: Mapping[Preset, Mapping[str, Any]] = {
+    "paper": {"encoder": "FacebookAI/roberta-large", "pooling": "first"}
+}
