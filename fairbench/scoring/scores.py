@@ -1,8 +1,11 @@
-"""One method's scores as they are stored in a result file. Aggregates only; None means undefined or hidden."""
+"""One method's scores as a result file stores them. Aggregates only; None means undefined or hidden."""
 
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+LEVEL = 0.05
+"""The p-value at or below which a gap or a difference is called real."""
 
 MetricKind = Literal["utility", "gap", "other"]
 Count = Annotated[int, Field(ge=0)] | None

@@ -1,0 +1,70 @@
+"""Confusion counts by group: as observed, by fold, and in each resample."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fairbench.scoring.layout import Grouping
+from fairbench.scoring.metrics import CELLS, Rate
+from fairbench.scoring.observed import Outcomes, Predictions
+from fairbench.scoring.resampling import Resampler
+
+
+class Counts:
+    """Confusion matrices `[..., groups + 1, label, decision]`. The last entry is the whole cohort's."""
+
+    def __init__(
+        self, grouping: Grouping, outcomes: Outcomes, predictions: Predictions, resampler: Resampler
+    ) -> None:
+        self.grouping, self.resampler, self._classes = grouping, resampler, outcomes.classes
+        self._entry = outcomes.labels * self._classes + predictions.decisions
+        layout, size = outcomes.layout, grouping.cells * self._classes**2
+        bins = grouping.cell * self._classes**2 + self._entry
+        sums = np.bincount(bins * layout.folds + layout.fold, minlength=size * layout.folds)
+        self.by_fold = self._gather(sums.reshape(size, -1))
+        self.observed = self.by_fold.sum(axis=0)
+        self.by_cell = binary(sums.reshape(grouping.cells, self._classes, self._classes, -1).sum(axis=-1))
+        self._tally = resampler.tally(bins, size, self._gather) if resampler.resamples else None
+        self._smoothed: dict[Rate, np.ndarray] = {}
+
+    def _gather(self, sums: np.ndarray) -> np.ndarray:
+        by_cell = sums.reshape(self.grouping.cells, self._classes, self._classes, -1)
+        by_group = np.concatenate([self.grouping.by_group(by_cell), by_cell.sum(axis=0, keepdims=True)])
+        return np.moveaxis(by_group, -1, 0)
+
+    @cached_property
+    def resampled(self) -> np.ndarray:
+        return self.by_fold[:0] if self._tally is None else self._tally.replicates
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        return binary(self.observed)
+
+    @cached_property
+    def row_cells(self) -> np.ndarray:
+        """The position in `CELLS` of each row."""
+        return _positions(self._classes)[self._entry]
+
+    def resampled_rates(self, rate: Rate) -> np.ndarray:
+        """`[resamples, groups + 1]`.
+
+        Half an event and half a non-event join each group, with random weights of their own. Otherwise a
+        group with no event would have a rate of exactly 0 in every resample, and seem certain.
+        """
+        if rate not in self._smoothed:
+            events, rows = rate.counts(binary(self.resampled))
+            prior = self.resampler.random(f"prior {rate.name}").standard_gamma(0.5, (*events.shape, 2))
+            self._smoothed[rate] = (events + prior[..., 0]) / (rows + prior[..., 0] + prior[..., 1])
+        return self._smoothed[rate]
+
+
+def binary(confusion: np.ndarray) -> np.ndarray:
+    """Class 1 against the rest, as counts whose last axis follows `CELLS`."""
+    classes = confusion.shape[-1]
+    entries = confusion.reshape(*confusion.shape[:-2], classes**2)
+    return entries if classes == 2 else entries @ np.eye(len(CELLS), dtype=np.int64)[_positions(classes)]
+
+
+def _positions(classes: int) -> np.ndarray:
+    positive = np.arange(classes) == 1
+    return (2 * positive[:, None] + positive).ravel()

@@ -1,0 +1,124 @@
+"""The Poisson bootstrap over patients. Each resample gives every patient a weight with mean and variance 1."""
+
+import base64
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from fairbench.scoring.layout import Layout
+
+TAIL = 0.025
+DECIMALS = 6
+STORED = 200
+STORED_FOR_PARTS = 64
+"""How many replicates a result file keeps for a headline figure, and for an attribute or a group."""
+
+# The Poisson(1) distribution in 256ths, so that one random byte makes one weight.
+_WEIGHT_OF_BYTE = bytes(np.repeat(range(6), (94, 95, 46, 16, 4, 1)).tolist())
+_WEIGHTS_PER_BATCH = 2_000_000
+_NARROWEST_BATCH, _WIDEST_BATCH = 32, 250
+
+
+@dataclass
+class Tally:
+    """Weighted sums of rows by bin, reduced batch by batch so that memory does not grow with resamples."""
+
+    design: sparse.csc_array
+    reduce: Callable[[np.ndarray], np.ndarray]
+    batches: list[np.ndarray] = field(default_factory=list)
+
+    @property
+    def replicates(self) -> np.ndarray:
+        return np.concatenate(self.batches)
+
+
+class Resampler:
+    """Collects tallies, then fills them in one pass. Weights depend on the seed and the patients alone."""
+
+    def __init__(self, layout: Layout, seed: int, resamples: int) -> None:
+        self.layout, self.seed, self.resamples = layout, seed, resamples
+        self._tallies: list[Tally] = []
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """A stream of its own, so that adding one metric changes nothing in another."""
+        return np.random.default_rng([self.seed, *purpose.encode()])
+
+    def pairing(self, labels: np.ndarray) -> str:
+        events = np.bincount(self.layout.patient, labels == 1)
+        patients = np.array([self.layout.rows_of_patient, events], dtype="<i8")
+        return hashlib.sha256(f"poisson {self.seed} ".encode() + patients.tobytes()).hexdigest()[:16]
+
+    def tally(
+        self,
+        bins: np.ndarray,
+        size: int,
+        reduce: Callable[[np.ndarray], np.ndarray],
+        values: np.ndarray | None = None,
+    ) -> Tally:
+        """`reduce` maps the sums `[size, batch]` of `values`, or counts of rows, to `[batch, ...]`."""
+        values = np.ones(len(bins), np.float32) if values is None else values
+        shape = (size, len(self.layout.rows_of_patient))
+        design = sparse.csc_array((values, (bins, self.layout.patient)), shape=shape)
+        self._tallies.append(Tally(design.astype(np.float32, copy=False), reduce))
+        return self._tallies[-1]
+
+    def run(self) -> None:
+        patients = len(self.layout.rows_of_patient)
+        width = int(np.clip(_WEIGHTS_PER_BATCH // patients, _NARROWEST_BATCH, _WIDEST_BATCH))
+        source = self.random("weights").bit_generator
+        weights = np.empty((patients, width), np.float32)
+        for start in range(0, self.resamples, width):
+            raw = source.random_raw(-(-weights.size // 8)).tobytes().translate(_WEIGHT_OF_BYTE)
+            weights[:] = np.frombuffer(raw, np.uint8, weights.size).reshape(weights.shape)
+            for tally in self._tallies:
+                sums = (tally.design @ weights)[:, : self.resamples - start]
+                tally.batches.append(tally.reduce(sums.astype(np.float64)))
+
+
+def defined(value: float | np.ndarray) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def rounded(value: float | np.ndarray) -> float | None:
+    return defined(round(float(value), DECIMALS) + 0.0)
+
+
+def quantile(replicates: np.ndarray, level: float) -> float:
+    """Over the replicates that are defined."""
+    ordered = np.sort(replicates[np.isfinite(replicates)])
+    if not len(ordered):
+        return np.nan
+    return float(np.interp(level * (len(ordered) - 1), np.arange(len(ordered)), ordered))
+
+
+def bounds(value: float, low: float, high: float) -> dict[str, float | None]:
+    """The fields of an interval, which always holds its value."""
+    rounded_low, rounded_high = rounded(low), rounded(high)
+    if rounded_low is None or rounded_high is None:
+        return {}
+    return {"low": min(rounded_low, value), "high": max(rounded_high, value)}
+
+
+def fold_sd(by_fold: np.ndarray) -> float | None:
+    values = by_fold[np.isfinite(by_fold)]
+    return rounded(values.std(ddof=1)) if len(values) > 1 else None
+
+
+def pack(replicates: np.ndarray, keep: int) -> str | None:
+    """The first replicates in their stored form. An undefined one counts as no movement."""
+    kept = replicates[:keep]
+    known = np.isfinite(kept)
+    if known.sum() < 2:
+        return None
+    movements = np.where(known, kept - kept[known].mean(), 0).round(12)
+    step = np.abs(movements).max() / 127
+    steps = np.rint(movements / (step or 1)).astype(np.int8)
+    return f"{step:.3e} {base64.b64encode(steps.tobytes()).decode()}"
+
+
+def unpack(stored: str) -> np.ndarray:
+    step, steps = stored.split()
+    return np.frombuffer(base64.b64decode(steps), np.int8) * float(step)
