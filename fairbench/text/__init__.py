@@ -5,7 +5,25 @@ Importing this package loads neither torch nor transformers, and nor does a call
 
 from fairbench.text.embedding import embed, embed_tokens
 from fairbench.text.models import check_model, load_model, model_identity
+from fairbench.text.paraphrasing import Paraphraser, text_seed
+from fairbench.text.review import write_review_sheet
+from fairbench.text.screening import screen
 from fairbench.text.scrubbing import scrub
 from fairbench.text.store import remember
+from fairbench.text.vocabulary import EQUIVALENTS, phrase_pattern
 
-__all__ = ["check_model", "embed", "embed_tokens", "load_model", "model_identity", "remember", "scrub"]
+__all__ = [
+    "EQUIVALENTS",
+    "Paraphraser",
+    "check_model",
+    "embed",
+    "embed_tokens",
+    "load_model",
+    "model_identity",
+    "phrase_pattern",
+    "remember",
+    "screen",
+    "scrub",
+    "text_seed",
+    "write_review_sheet",
+]

@@ -32,10 +32,6 @@ def scrub(texts: Sequence[str]) -> list[str]:
     return [scrubbed[text] for text in texts]
 
 
-def count_cues(text: str) -> int:
-    return sum(1 for _ in _edits(text))
-
-
 def _scrub(text: str) -> str:
     parts: list[str] = []
     position = 0

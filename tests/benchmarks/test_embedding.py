@@ -11,14 +11,14 @@ from fairbench.text import embed
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 NOTES = 8192 if DEVICE == "cuda" else 192
-WORDS = "patient alert pain wound clean dry urine output stable pressure heart rate lungs clear plan fever".split()
+WORDS = "patient alert pain wound clean dry urine output stable pressure heart rate lungs clear plan fever"
 
 
 def mixed_notes():
     """Distinct notes with a median of 150 tokens. All fit the encoder, as the baseline would cut the rest."""
     random = np.random.default_rng(0)
     lengths = random.lognormal(np.log(150), 0.8, NOTES).clip(10, 510).astype(int)
-    return [" ".join(random.choice(WORDS, length)) for length in lengths]
+    return [" ".join(random.choice(WORDS.split(), length)) for length in lengths]
 
 
 @torch.inference_mode()
