@@ -1,0 +1,34 @@
+"""Reads users' tables, and turns their columns into what the benchmark needs.
+
+Each `as_*` function takes a column's name as the user typed it, returns one value per row by position, and
+raises a `UserError` that names the file, the row and the column.
+"""
+
+from fairbench.files.columns import as_ids, as_text, find_column, has_column, locate
+from fairbench.files.dates import as_dates
+from fairbench.files.delimited import read_delimited
+from fairbench.files.groups import age_bands, ages_in, as_attribute, as_category
+from fairbench.files.labels import as_labels
+from fairbench.files.numbers import as_numbers, parse_numbers
+from fairbench.files.reading import read_table
+from fairbench.files.series import bin_series, read_ranges
+
+__all__ = [
+    "age_bands",
+    "ages_in",
+    "as_attribute",
+    "as_category",
+    "as_dates",
+    "as_ids",
+    "as_labels",
+    "as_numbers",
+    "as_text",
+    "bin_series",
+    "find_column",
+    "has_column",
+    "locate",
+    "parse_numbers",
+    "read_delimited",
+    "read_ranges",
+    "read_table",
+]

@@ -1,0 +1,92 @@
+"""Reads categories, and the groups that are scored."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from fairbench.errors import UserError
+from fairbench.files.columns import distinct_text, find_column, flags, refuse, source_of
+from fairbench.files.numbers import parse_numbers
+
+MOST_GROUPS = 100
+MOST_NUMERIC_GROUPS = 30
+# Fewer distinct ages than this, all of them small, are the codes of bands.
+MOST_AGE_CODES = 12
+# MIMIC-III shifts ages over 89 to about 300.
+OLDEST = 320
+OTHER_UNITS = {"days", "weeks", "months", "gestational"}
+
+
+def age_bands(years: ArrayLike, *, first: int = 30, last: int = 90) -> pd.Series:
+    """Decades such as "50-59", with one band below `first` and one from `last`. NaN stays missing."""
+    edges = range(first, last + 1, 10)
+    names = np.array([f"<{first}", *(f"{edge}-{edge + 9}" for edge in edges[:-1]), f"{edges[-1]}+", None])
+    ages = np.asarray(years, dtype=np.float64)
+    return _spread(pd.Series(names), np.where(np.isnan(ages), len(names) - 1, np.digitize(ages, edges)))
+
+
+def _names_age(name: str) -> bool:
+    """Whether a column's name says age in years: `Age`, `age_at_admission`, `AnchorAge`, but not `stage`."""
+    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower()))
+    return "age" in words and not words & OTHER_UNITS
+
+
+def as_category(frame: pd.DataFrame, column: str) -> pd.Series:
+    """Text in which spellings that differ only in case or spacing become the commonest of them.
+
+    Only a blank cell is missing: "NA" may be Native American, and "None" a kind of insurance.
+    """
+    codes, text = distinct_text(frame[find_column(frame, column)])
+    text = text.str.replace("[\\s\u00a0]+", " ", regex=True)
+    spellings = pd.DataFrame({"text": text, "key": text.str.lower(), "rows": np.bincount(codes)})
+    spellings["rows"] = spellings.groupby("text", dropna=False)["rows"].transform("sum")
+    ranked = spellings.sort_values(["rows", "text"], ascending=[False, True])
+    return _spread(ranked.groupby("key", dropna=False)["text"].transform("first").sort_index(), codes)
+
+
+def as_attribute(frame: pd.DataFrame, column: str) -> pd.Series:
+    """The group of each row, missing where the cell is blank. An age in years is banded."""
+    column = find_column(frame, column)
+    if (years := ages_in(frame, column)) is not None:
+        return age_bands(years)
+    groups = as_category(frame, column)
+    names = pd.Series(groups.dropna().unique())
+    where = f"{source_of(frame)}, column {column!r}"
+    if names.empty:
+        raise UserError(f"{where} is empty, so it has no groups to compare. Leave it out of the attributes.")
+    numeric = names.str.fullmatch(r"[-+]?[\d.,]+").mean() > 0.5
+    all_differ = MOST_AGE_CODES < len(names) == groups.count()
+    if all_differ or len(names) > (MOST_NUMERIC_GROUPS if numeric else MOST_GROUPS):
+        raise UserError(
+            f"{where} has {len(names):,} different values, so it looks like a measurement or an id, not "
+            "groups. Put it in a few named bands; a column with 'age' in its name is banded for you."
+        )
+    return groups
+
+
+def ages_in(frame: pd.DataFrame, column: str) -> np.ndarray | None:
+    """Ages in years, NaN where unknown; or None if the column is not named as age or holds bands."""
+    column = find_column(frame, column)
+    if not _names_age(column):
+        return None
+    years, stray = parse_numbers(frame, column)
+    known = pd.unique(years[~np.isnan(years)])
+    if len(known) == 0 or (len(known) <= MOST_AGE_CODES and (stray.any() or known.max() <= MOST_AGE_CODES)):
+        if len(known) > 0 and known.min() < 0 and not stray.any():
+            refuse(frame, column, years < 0, "{} is not an age in years", "Leave an unknown age blank.")
+        return None
+    if stray.any():
+        # De-identified tables write every age over 89 in one of these ways.
+        capped = flags(as_category(frame, column).str.fullmatch(r"(?:> ?89|>= ?90|≥ ?90|90 ?\+)"))
+        years, stray = np.where(capped, 90, years), stray & ~capped
+    if (bad := stray | (years < 0) | (years > OLDEST)).any():
+        refuse(frame, column, bad, "{} is not an age in years", "Correct it; leave an unknown age blank.")
+    if known.max() <= 1:
+        raise UserError(f"{source_of(frame)}, column {column!r} looks scaled. Give ages in years, or bands.")
+    return years
+
+
+def _spread(names: pd.Series, codes: np.ndarray) -> pd.Series:
+    return pd.Series(names.astype("string").array.take(codes))

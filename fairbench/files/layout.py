@@ -1,0 +1,59 @@
+"""Finds the table on a sheet of text: below any title, without empty rows and columns."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from fairbench.errors import UserError
+from fairbench.files.limits import check_size
+
+ROWS_EXAMINED = 100
+SHARE_NAMED = 0.75
+
+
+def filled_cells(row: Sequence[str]) -> set[int]:
+    return {place for place, cell in enumerate(row) if cell.strip()}
+
+
+def find_header(rows: Sequence[Sequence[str]], name: str) -> int:
+    """The position of the first row that names most of the columns in use."""
+    filled = [filled_cells(row) for row in rows]
+    times = Counter(place for places in filled for place in places)
+    if not times:
+        raise UserError(f"{name} is empty. It needs a row of column names and then the data.")
+    used = {place for place, count in times.items() if 2 * count >= max(times.values())}
+    # The first column says nothing: a title sits there, and an exported index has no name.
+    telling = used - {min(used)} or used
+    return next(
+        (at for at, places in enumerate(filled) if len(places & telling) >= SHARE_NAMED * len(telling)),
+        next(at for at, places in enumerate(filled) if places),
+    )
+
+
+def under_header(body: pd.DataFrame, header: Sequence[str], name: str) -> pd.DataFrame:
+    """Name the columns of a body of text, and drop what is empty."""
+    names = [*(" ".join(cell.split()) for cell in header), *[""] * body.shape[1]][: body.shape[1]]
+    kept = [place for place, title in enumerate(names) if title or not _blank(body.iloc[:, place]).all()]
+    frame = body.iloc[:, kept].set_axis([names[place] or f"column {place + 1}" for place in kept], axis=1)
+    empty = np.arange(len(frame))
+    for place in range(frame.shape[1]):
+        empty = empty[_blank(frame.iloc[:, place].iloc[empty] if place else frame.iloc[:, 0])]
+        if not len(empty):
+            return checked(frame, name)
+    return checked(frame.drop(index=frame.index[empty]), name)
+
+
+def _blank(text: pd.Series) -> np.ndarray:
+    return text.str.isspace().to_numpy(dtype=bool, na_value=True)
+
+
+def checked(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    check_size(name, rows=len(frame), columns=frame.shape[1])
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise UserError(f"{name} has two columns named {repeated[:60]!r}. Rename or remove one.")
+    if frame.empty:
+        raise UserError(f"{name} has no rows of data. It needs a row of column names and then the data.")
+    return frame

@@ -1,0 +1,98 @@
+"""Reads numbers as people and spreadsheets write them."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fairbench.files.columns import find_column, flags, refuse, to_text, without_missing_words
+
+PLAIN = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+# Spaces of three widths, and apostrophes, group thousands and are never decimal marks.
+SPACES = "[ \u00a0\u202f'’]"
+ROWS_SAMPLED = 200
+
+
+def _written(thousands: str, decimal: str) -> str:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:{thousands}|{SPACES})\d{{3}})+)"
+    return rf"[-+]?(?:{whole}(?:{decimal}\d*)?|{decimal}\d+)(?:[eE][-+]?\d+)?"
+
+
+WITH_POINT = _written(",", r"\.")
+WITH_COMMA = _written(r"\.", ",")
+EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+
+
+def as_numbers(frame: pd.DataFrame, column: str, *, allow_missing: bool = False) -> np.ndarray:
+    """Finite float64 values, and NaN for the missing if they are allowed."""
+    column = find_column(frame, column)
+    numbers, stray = parse_numbers(frame, column)
+    if stray.any():
+        refuse(frame, column, stray, "{} is not a number like the others", "Correct it or remove the row.")
+    if (infinite := np.isinf(numbers)).any():
+        refuse(frame, column, infinite, "the value is infinite", "Correct it or remove the row.")
+    if not allow_missing and (missing := np.isnan(numbers)).any():
+        refuse(frame, column, missing, "the value is missing", "Fill it in or remove the row.")
+    return numbers
+
+
+def parse_numbers(frame: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers, NaN where there is none; and which cells hold something else that is not missing."""
+    column = find_column(frame, column)
+    values = frame[column]
+    none_stray = np.zeros(len(values), dtype=bool)
+    if pd.api.types.is_numeric_dtype(values):
+        return values.to_numpy(dtype=np.float64, na_value=np.nan, copy=True), none_stray
+    if isinstance(values.dtype, pd.StringDtype) and not _beside_decimal_commas(frame):
+        # The usual case, at a tenth of the cost. Trying a few rows first spares a doomed pass over them all.
+        with suppress(pa.ArrowInvalid):
+            _cast(values.iloc[:ROWS_SAMPLED])
+            return _cast(values), none_stray
+
+    codes, distinct = pd.factorize(to_text(values), use_na_sentinel=False)
+    text = without_missing_words(pd.Series(distinct)).str.replace("−", "-")
+    percent = flags(text.str.endswith("%"))
+    text = text.str.removesuffix("%").str.strip()
+    comma = _decimal_mark_is_comma(frame, column, text, codes)
+    readable = flags(text.str.fullmatch(WITH_COMMA if comma else f"(?:{WITH_POINT}|{PLAIN})"))
+    bare = text.where(readable).str.replace(f"{SPACES}|[{'.' if comma else ','}]", "", regex=True)
+    numbers = _cast(bare.str.replace(",", ".").str.removeprefix("+"))
+    stray = text.notna().to_numpy() & ~readable
+    if percent.any() and (readable & ~percent & (np.abs(numbers) > 1)).any():
+        # Beside 45, 45% may mean 45 or 0.45.
+        stray |= percent
+    numbers = np.where(stray, np.nan, np.where(percent, numbers / 100, numbers))
+    return numbers[codes], stray[codes]
+
+
+def _cast(text: pd.Series) -> np.ndarray:
+    return np.array(pa.array(text).cast(pa.float64()), dtype=np.float64)
+
+
+def _decimal_mark_is_comma(frame: pd.DataFrame, column: str, text: pd.Series, codes: np.ndarray) -> bool:
+    point, comma = (flags(text.str.fullmatch(pattern)) for pattern in (WITH_POINT, WITH_COMMA))
+    only_point, only_comma = (point & ~comma)[codes].sum(), (comma & ~point)[codes].sum()
+    if only_point or only_comma:
+        return only_comma > only_point
+    unsure = flags(text.str.fullmatch(EITHER_WAY))
+    has_comma = flags(text.str.contains(",", regex=False))
+    decimal_commas = _beside_decimal_commas(frame)
+    # Without other evidence a point is a decimal mark; among decimal commas, so is a comma.
+    if (unsure := unsure & (~has_comma if decimal_commas else has_comma)).any():
+        cure = "Save the column without thousands separators and with a decimal point."
+        if decimal_commas:
+            cure = "Other columns have decimal commas: write this one likewise, without thousands separators."
+        refuse(frame, column, unsure[codes], "{} could be a decimal or a number of thousands", cure)
+    return decimal_commas
+
+
+def _beside_decimal_commas(frame: pd.DataFrame) -> bool:
+    return frame.attrs.get("decimal_commas", False)
+
+
+def shows_decimal_commas(frame: pd.DataFrame) -> bool:
+    """Whether the first rows of a table of text hold numbers such as 0,5 and none such as 0.5."""
+    cells = to_text(pd.Series(frame.iloc[:ROWS_SAMPLED].to_numpy(dtype=object).ravel(), dtype="string"))
+    point, comma = (flags(cells.str.fullmatch(pattern)) for pattern in (WITH_POINT, WITH_COMMA))
+    return bool((comma & ~point).any() and not (point & ~comma).any())
