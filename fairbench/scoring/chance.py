@@ -24,7 +24,7 @@ class Null:
         self._dealt: dict[Rate, np.ndarray] = {}
 
     def rates(self, rates: Sequence[Rate]) -> np.ndarray:
-        """`[resamples, rates, groups + 1]`, jointly over the attributes. The last entry is the overall rate."""
+        """`[resamples, rates, groups + 1]`, jointly over the attributes, with the overall rate last."""
         counts = self._counts
         events, rows = np.stack([rate.counts(counts.cells) for rate in rates], axis=1)
         overall, sizes = events[:, -1:] / rows[:, -1:], rows[:, :-1]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from fairbench.scoring.resampling import TAIL, unpack
-from fairbench.scoring.scores import LEVEL, Estimate, GroupScore, Scores
+from fairbench.scoring.scores import LEVEL, Estimate, GroupScore, MetricScore, Scores
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,14 @@ def compare(rows: Mapping[str, Scores], reference: str | None = None) -> Compari
         if reference is not None and (gaps := _levelled_down(scores, rows[reference]))
     }
     return Comparison(tuple(rows), reference, differences, levelled)
+
+
+def attributes_above_chance(gap: MetricScore) -> list[str]:
+    """After correction for the number of attributes."""
+    tested = {name: part.p_value for name, part in gap.by_attribute.items() if part.p_value is not None}
+    return [
+        name for name, p_value in zip(tested, holm(list(tested.values())), strict=True) if p_value <= LEVEL
+    ]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -35,7 +35,7 @@ def score(
 ) -> Scores:
     """Every metric that applies, and the table by group. With no resamples, the values alone.
 
-    Net benefit is taken at `risk_threshold`; by default at the prevalence, which is the same for every method.
+    Net benefit is taken at `risk_threshold`; by default at the prevalence, which every method shares.
     """
     predictions = _checked(outcomes, predictions)
     layout = outcomes.layout

@@ -73,7 +73,7 @@ class Curves:
 
 
 def _curve(negatives: np.ndarray, positives: np.ndarray) -> np.ndarray:
-    """Counts `[2, steps]` from two sorted runs: a step for each positive's score, and one between each two."""
+    """Counts `[2, steps]` from two sorted runs: a step for each positive's score, and for each gap."""
     starts = np.flatnonzero(np.diff(positives, prepend=-np.inf))
     edges = np.empty(2 * len(starts) + 2, np.int64)
     edges[0], edges[-1] = 0, len(negatives)

@@ -1,4 +1,4 @@
-"""The Poisson bootstrap over patients. Each resample gives every patient a weight with mean and variance 1."""
+"""The Poisson bootstrap: each resample gives every patient a weight with mean and variance 1."""
 
 import base64
 import hashlib
