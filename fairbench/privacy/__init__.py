@@ -1,0 +1,22 @@
+"""Hides counts from 1 to 10, and whatever would give them away. docs/privacy.md explains the rules."""
+
+from fairbench.errors import UserError
+from fairbench.privacy.cells import SMALL_GROUPS
+from fairbench.privacy.cohort import publish_cohort
+from fairbench.privacy.inspection import exposure, hides_something
+from fairbench.privacy.scores import publish_scores
+from fairbench.results import Result
+
+__all__ = ["SMALL_GROUPS", "exposure", "publish"]
+
+
+def publish(result: Result) -> Result:
+    """The form of an exact result that may leave the machine."""
+    if hides_something(result):
+        # Without the exact counts the rules cannot be applied again, only verified.
+        if found := exposure(result):
+            raise UserError(f"This partly hidden result shows {found}. Write the result of the run itself.")
+        return result
+    cohort = result.cohort
+    scores = publish_scores(result.scores, simulated=bool(cohort and cohort.simulated))
+    return result.model_copy(update={"cohort": cohort and publish_cohort(cohort), "scores": scores})
