@@ -1,0 +1,84 @@
+"""FairPM, its two baselines, and a control that never sees the patient."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fairbench import Method, MethodPlugin, Needs, Range, hookimpl
+from fairbench_plugins.methods.matching.settings import (
+    AlcSettings,
+    ComposeSettings,
+    CriterionSettings,
+    FairPmSettings,
+)
+
+FAIRPM = "Towards Fair Patient-Trial Matching via Patient-Criterion Level Fairness Constraint"
+# The sizes and schedule of the COMPOSE authors' code, with every epoch run.
+PAPER = {
+    "encoder": "emilyalsentzer/Bio_ClinicalBERT",
+    "channels": 128,
+    "width": 320,
+    "hidden": 512,
+    "learning_rate": 1e-3,
+    "batch_size": 32,
+    "epochs": 50,
+    "patience": 50,
+}
+
+
+def _method(settings: CriterionSettings) -> Method:
+    from fairbench_plugins.methods.matching.methods import METHODS
+
+    return METHODS[type(settings)](settings)
+
+
+def _plugin(
+    name: str, summary: str, citation: str, settings: type[CriterionSettings], **space: Sequence[Any]
+) -> MethodPlugin:
+    return MethodPlugin(
+        name=name,
+        summary=summary,
+        citation=citation,
+        factory=_method,
+        settings=settings,
+        presets={"paper": PAPER},
+        needs=Needs(
+            kind="matching", raw_records=issubclass(settings, ComposeSettings), note_embeddings=False
+        ),
+        spaces={
+            "fast": {"learning_rate": Range(1e-3, 2e-2, log=True), "width": (16, 32, 64), **space},
+            "paper": {"learning_rate": Range(1e-4, 3e-3, log=True), **space},
+        },
+    )
+
+
+@hookimpl
+def fairbench_methods() -> list[MethodPlugin]:
+    return [
+        _plugin(
+            "fairpm",
+            "COMPOSE with a constraint that evens out its discrepancy loss between groups.",
+            FAIRPM,
+            FairPmSettings,
+            weight=(0.0, 0.5, 1.0, 2.0, 4.0, 8.0),
+        ),
+        _plugin(
+            "compose",
+            "A criterion's text queries a memory of the patient's record.",
+            "Gao, Xiao, Glass and Sun (2020), COMPOSE: Cross-Modal Pseudo-Siamese Network for Patient Trial "
+            "Matching",
+            ComposeSettings,
+        ),
+        _plugin(
+            "compose_alc",
+            "COMPOSE trained against an adversary that guesses the group.",
+            f"{FAIRPM}; Zhang, Lemoine and Mitchell (2018)",
+            AlcSettings,
+            alpha=(0.1, 1.0),
+        ),
+        _plugin(
+            "criterion_only",
+            "A control that reads the criterion and never the patient.",
+            "",
+            CriterionSettings,
+        ),
+    ]

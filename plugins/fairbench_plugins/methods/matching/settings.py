@@ -1,0 +1,57 @@
+"""The settings of the matching methods."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from fairbench import AttributeSettings, EncoderSettings
+from fairbench.nn import AdversarySettings, TrainerSettings
+
+
+class CriterionSettings(EncoderSettings, TrainerSettings):
+    batch_size: int = Field(
+        0,
+        ge=0,
+        le=65_536,
+        description="Patients per step, each with all their pairs; 0 chooses 4 to 128 by the cohort's size.",
+    )
+    learning_rate: float = Field(5e-3, gt=0, le=1, description="Adam's step size.")
+    epochs: int = Field(
+        0,
+        ge=0,
+        le=10_000,
+        description="Most passes over the patients; 0 chooses 5 to 20 by the cohort's size.",
+    )
+    channels: int = Field(8, ge=1, le=512, description="Channels of each of the four criterion convolutions.")
+    width: int = Field(32, ge=2, le=2048, description="Width of the query and of each memory slot.")
+    hidden: int = Field(64, ge=2, le=4096, description="Hidden units of the classifier.")
+
+
+class ComposeSettings(CriterionSettings):
+    measurements: bool = Field(True, description="Give each measurement a memory slot (our extension).")
+    notes: bool = Field(True, description="Give the note text a memory slot (our extension).")
+    margin: float = Field(
+        0.3, ge=-1, le=1, description="Cosine below which a pair is no longer pushed apart."
+    )
+    pull: Literal["match", "inclusion"] = Field(
+        "match",
+        description="The pairs that the discrepancy loss pulls together: those labelled match, "
+        "or, as in COMPOSE, those of inclusion criteria.",
+    )
+
+
+class FairPmSettings(ComposeSettings, AttributeSettings):
+    weight: float | None = Field(
+        None,
+        ge=0,
+        le=1000,
+        description="Weight of the fairness constraint; by default the paper's 4 for gender, and otherwise 2.",
+    )
+    by_kind: bool = Field(False, description="Compare groups on inclusion and exclusion criteria apart.")
+
+
+class AlcSettings(ComposeSettings, AdversarySettings):
+    rule: Literal["yang", "zhang"] = Field(
+        "zhang", description=AdversarySettings.model_fields["rule"].description
+    )
+    alpha: float = Field(0.1, ge=0, le=1000, description=AdversarySettings.model_fields["alpha"].description)
