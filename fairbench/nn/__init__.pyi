@@ -1,3 +1,4 @@
+from .adam import Adam as Adam
 from .adversary import Adversary as Adversary
 from .adversary import group_codes as group_codes
 from .backbone import Backbone as Backbone
