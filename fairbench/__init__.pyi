@@ -1,3 +1,4 @@
+from .ablation.experiments import ablate as ablate
 from .auditing import audit as audit
 from .cache import scratch_folder as scratch_folder
 from .data import MATCH as MATCH
@@ -34,6 +35,7 @@ from .protocols import Loader as Loader
 from .protocols import Method as Method
 from .report import Report as Report
 from .runner.api import run as run
+from .runner.inspection import cohort as cohort
 from .settings import AttributeSettings as AttributeSettings
 from .settings import EncoderSettings as EncoderSettings
 from .settings import Settings as Settings

@@ -1,9 +1,11 @@
 """The two failures that the command line reports without a traceback."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 MOST_NAMES_LISTED = 30
+OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class UserError(Exception):
@@ -23,3 +25,11 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> UserError:
     more = ", ..." if len(names) > MOST_NAMES_LISTED else ""
     choices = f"Choose from: {listed}{more}." if names else "There are none to choose from."
     return UserError(f"Unknown {what} {name!r}.{hint} {choices}")
+
+
+def describe_os_error(error: OSError) -> str:
+    if error.errno in OUT_OF_SPACE:
+        return "The disk is full. Free some space or move FAIRBENCH_CACHE, then repeat the command."
+    if error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}. Check the path and its permissions."
+    return f"{error}. Check that the disk has room, then repeat the command."

@@ -54,6 +54,6 @@ def require_enough_patients(name: str, patients: np.ndarray, labels: np.ndarray,
             fewer = f"use --folds {found}, " if found >= FEWEST_PER_CLASS else ""
             raise UserError(
                 f"{name} has too few {what} for {folds} folds: {found} of {len(pd.unique(patients))} "
-                f"patients, where {needed} are needed. To go on, {fewer}widen the cohort (`fairbench describe` "
-                "lists the dataset's settings) or choose another task."
+                f"patients, where {needed} are needed. To go on, {fewer}widen the cohort "
+                "(`fairbench describe` lists the dataset's settings) or choose another task."
             )

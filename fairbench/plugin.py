@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,9 @@ from fairbench.settings import Preset, Settings
 
 if TYPE_CHECKING:
     from fairbench.protocols import Generator, Loader, Method
+
+LOADED_AT = time.time()
+"""No plugin was imported before this moment, so a file that is no newer is the code in memory."""
 
 hookspec = pluggy.HookspecMarker("fairbench")
 hookimpl = pluggy.HookimplMarker("fairbench")

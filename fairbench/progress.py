@@ -2,19 +2,33 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sized
-from multiprocessing import parent_process
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
 
+_silent = ContextVar("silent", default=False)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Say nothing: for workers, whose run shows one bar for them all."""
+    token = _silent.set(True)
+    try:
+        yield
+    finally:
+        _silent.reset(token)
+
 
 def announce(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    if not _silent.get():
+        print(message, file=sys.stderr, flush=True)
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """Iterate under a progress bar; in a log, under one line. Workers are silent: the run shows their bar."""
-    if parent_process() is not None:
+    """Iterate under a progress bar; in a log, under one line."""
+    if _silent.get():
         yield from items
         return
     from rich.console import Console

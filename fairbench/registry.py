@@ -11,6 +11,7 @@ import pluggy
 
 from fairbench.errors import UserError, unknown_name
 from fairbench.plugin import DatasetPlugin, GeneratorPlugin, Hooks, MethodPlugin, MetricPlugin, Plugin
+from fairbench.progress import announce
 
 KINDS: dict[str, type[Plugin]] = {
     "dataset": DatasetPlugin,
@@ -112,4 +113,12 @@ def installed() -> Registry:
             registry.broken[entry.name] = f"{type(error).__name__}: {error}"
         else:
             registry.register(entry.name, module)
+    return registry
+
+
+def load_plugins() -> Registry:
+    """The installed plugins, with a warning for each that is broken."""
+    registry = installed()
+    for origin, reason in registry.broken.items():
+        announce(f"Warning: the plugin {origin!r} failed to load and is left out ({reason}).")
     return registry

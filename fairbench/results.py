@@ -2,18 +2,11 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import JsonValue
 
 from fairbench.plugin import TaskKind
-from fairbench.scoring.scores import Scores
+from fairbench.scoring.scores import Count, Record, Scores
 from fairbench.settings import Preset
-
-Count = int | None
-"""None where a published file hides a small count."""
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class GroupSize(Record):

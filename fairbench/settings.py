@@ -70,3 +70,10 @@ def validate(owner: str, model: type[S], values: Mapping[str, Any]) -> S:
         given = f" (got {problem['input']!r})" if problem["loc"] else ""
         reason = problem["msg"].removeprefix("Value error, ")
         raise UserError(f"Bad setting {where}{given}: {reason}.") from None
+
+
+def as_typed(value: Any) -> str:
+    """A value as it is typed on the command line."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(as_typed, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,9 +1,23 @@
 """Writes the user's files whole or not at all."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from fairbench.errors import UserError
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"[^\w.+=-]+", "-", name)
+
+
+def require_writable(folder: Path) -> None:
+    """Find out before the long work, and not after it."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise UserError(f"Cannot write to {folder}: {nearest} is not a writable folder. Name another.")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Assembles the commands, and turns failures into one message and an exit status."""
 
-import errno
 import pkgutil
 import sys
 from importlib import import_module
@@ -9,10 +8,8 @@ from typing import NoReturn
 import typer
 
 from fairbench.cli import commands
-from fairbench.errors import RunError, UserError
+from fairbench.errors import OUT_OF_SPACE, RunError, UserError, describe_os_error
 from fairbench.progress import announce
-
-OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def build_app() -> typer.Typer:
@@ -37,11 +34,7 @@ def main(arguments: list[str] | None = None) -> None:
     except RunError as error:
         _fail(str(error), 1)
     except OSError as error:
-        if error.errno in OUT_OF_SPACE:
-            _fail("The disk is full. Free some space or move FAIRBENCH_CACHE, then repeat the command.", 1)
-        if error.filename:
-            _fail(f"Cannot use {error.filename}: {error.strerror}. Check the path and its permissions.", 2)
-        _fail(str(error), 1)
+        _fail(describe_os_error(error), 2 if error.filename and error.errno not in OUT_OF_SPACE else 1)
 
 
 def _fail(message: str, status: int) -> NoReturn:

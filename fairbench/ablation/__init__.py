@@ -1,0 +1,1 @@
+"""The papers' experiments, as variants of one study."""

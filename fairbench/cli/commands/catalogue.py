@@ -1,0 +1,94 @@
+import textwrap
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+from fairbench.cli.options import FormatOption
+from fairbench.errors import unknown_name
+from fairbench.plugin import DatasetPlugin, GeneratorPlugin, MethodPlugin, OpenAccess, Plugin, Restricted
+from fairbench.prepare.settings import PRESETS, PrepareSettings
+from fairbench.registry import KINDS, kind_of, load_plugins
+from fairbench.runner.slurm import SlurmSettings
+from fairbench.settings import Preset, Settings, as_typed
+from fairbench.tables import Cell, Table, render
+
+WIDTH = 100
+
+
+def register(app: typer.Typer) -> None:
+    app.command("list")(list_plugins)
+    app.command("describe")(describe)
+
+
+def list_plugins(
+    kind: Annotated[str | None, typer.Argument(help="datasets, generators, methods or metrics.")] = None,
+    format: FormatOption = "text",
+) -> None:
+    """List the installed plugins."""
+    if kind and kind.removesuffix("s") not in KINDS:
+        raise unknown_name("kind of plugin", kind, [f"{name}s" for name in KINDS])
+    registry, tables = load_plugins(), []
+    for name in [kind.removesuffix("s")] if kind else KINDS:
+        rows = [[plugin.name, plugin.summary] for _, plugin in sorted(registry.of_kind(name).items())]
+        tables.append(Table(f"{name.title()}s", ["Name", "Summary"], rows))
+    print(render(tables, format))
+
+
+def describe(
+    name: Annotated[str, typer.Argument(help="A plugin, or `prepare` or `slurm` for the core's settings.")],
+    format: FormatOption = "text",
+) -> None:
+    """Show what a plugin is, what it needs, and its settings."""
+    if name == "prepare":
+        tables = _settings(name, PrepareSettings, PRESETS)
+    elif name == "slurm":
+        tables = _settings(name, SlurmSettings, {})
+    else:
+        plugin = load_plugins().find(name)
+        facts = [
+            [fact if number == 0 else "", line]
+            for fact, text in _facts(plugin)
+            for number, line in enumerate(textwrap.wrap(text, WIDTH) if format == "text" else [text])
+            if text
+        ]
+        owner = "dataset" if isinstance(plugin, DatasetPlugin) else name
+        tables = [Table("", [kind_of(plugin).title(), name], facts)]
+        tables += _settings(owner, plugin.settings, plugin.presets)
+    print(render(tables, format))
+
+
+def _facts(plugin: Plugin) -> list[tuple[str, str]]:
+    facts = [("Summary", plugin.summary), ("Version", plugin.version), ("Citation", plugin.citation)]
+    if isinstance(plugin, DatasetPlugin):
+        facts += [(f"Task {task.name}", f"{task.summary} {task.caveat}".strip()) for task in plugin.tasks]
+        if isinstance(plugin.access, OpenAccess):
+            facts += [("Licence", plugin.access.licence), ("Credit", plugin.access.credit)]
+        elif isinstance(plugin.access, Restricted):
+            facts += [("Access", plugin.access.how_to_apply), ("Stand-in", plugin.access.stand_in or "")]
+    elif isinstance(plugin, GeneratorPlugin):
+        facts.append(("Modality", plugin.modality))
+    elif isinstance(plugin, MethodPlugin):
+        needs = plugin.needs
+        wanted = [f"{needs.kind} task", *needs.modalities, *["counterparts"] * needs.counterparts]
+        facts.append(
+            ("Needs", ", ".join(wanted + ["attributes at prediction"] * needs.attributes_at_prediction))
+        )
+        facts += [(f"Tunes ({preset})", ", ".join(space)) for preset, space in plugin.spaces.items()]
+    return facts
+
+
+def _settings(owner: str, model: type[Settings], presets: Mapping[Preset, Mapping[str, Any]]) -> list[Table]:
+    rows: list[list[Cell]] = []
+    for key, field in model.model_fields.items():
+        default = "(required)" if field.is_required() else field.get_default(call_default_factory=True)
+        fast, paper = (presets.get(preset, {}).get(key, default) for preset in ("fast", "paper"))
+        shown = [
+            "" if value is None else as_typed(value) for value in (fast, paper if paper != fast else None)
+        ]
+        rows.append([f"{owner}.{key}", *shown, field.description or ""])
+    return (
+        [Table("Settings, for --set", ["Setting", "Default", "Paper preset", "Meaning"], rows)]
+        if rows
+        else []
+    )

@@ -1,0 +1,1 @@
+"""From a study to its report: sources, plan, cells, scores."""

@@ -1,0 +1,137 @@
+"""Turns a study into rows of cells, refusing what cannot run before anything slow starts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from fairbench.cohort_store import read_fingerprint
+from fairbench.data import Cohort
+from fairbench.errors import UserError, unknown_name
+from fairbench.folds import require_enough_patients
+from fairbench.plugin import MetricPlugin, Task
+from fairbench.registry import load_plugins
+from fairbench.runner.cell import load_cohort
+from fairbench.runner.choice import Choice, choose
+from fairbench.runner.compute import resolve_device
+from fairbench.runner.estimators import register_objects
+from fairbench.runner.rows import Row, RowPlanner, Unsuited, find_attribute
+from fairbench.runner.sources import Source, extract, resolve_source, select_tasks
+from fairbench.runner.study import Study
+from fairbench.writing import require_writable
+
+
+@dataclass
+class Board:
+    """One task of one dataset, and the rows that are compared on it."""
+
+    source: Source
+    task: Task
+    folder: Path
+    rows: list[Row] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return f"{self.source.name}/{self.task.name}"
+
+    @property
+    def cohort(self) -> Cohort:
+        return load_cohort(self.folder)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return read_fingerprint(self.folder)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The changes that an ablation makes to a study, and their name in its rows."""
+
+    name: str
+    set: Mapping[str, Any]
+
+
+class Plan:
+    def __init__(self, study: Study, variant: Variant | None = None) -> None:
+        self.variant = variant
+        if variant:
+            study = study.model_copy(update={"set": {**study.set, **variant.set}})
+        methods, registry = register_objects(study.method, load_plugins())
+        self.study, self.registry = study, registry
+        self.named = [name for name in methods if name != "all"]
+        self.methods = list(
+            dict.fromkeys([*self.named, *(registry.of_kind("method") if "all" in methods else ())])
+        )
+        self.notes: list[str] = []
+        self.planner = RowPlanner(study, registry)
+        self.metrics: list[Choice[MetricPlugin]] = [
+            choose(plugin, study.preset, study.overrides(name))
+            for name, plugin in registry.of_kind("metric").items()
+        ]
+        sources = [resolve_source(name, study, registry) for name in study.dataset]
+        self._check_names(sources)
+        for folder in filter(None, (study.out, study.export)):
+            require_writable(folder)
+        if study.device == "cuda" and study.executor == "local":
+            resolve_device(study.device)
+        tasks = select_tasks(sources, study.task)
+        self.boards = [board for source in sources for board in self._boards(source, tasks[source.name])]
+        if not self.boards:
+            raise UserError(" ".join(self.notes))
+        for board in self.boards:
+            for name in self.methods:
+                self._add_row(board, name)
+
+    def _add_row(self, board: Board, name: str) -> None:
+        try:
+            board.rows.append(self.planner.row(name, board.folder, board.fingerprint))
+        except Unsuited as reason:
+            if name in self.named:
+                raise UserError(f"{name} cannot run on {board.source.name}: {reason}") from None
+            note = f"Skipped {name} on {board.source.name}: {reason}"
+            self.notes += [note] * (note not in self.notes)
+
+    def _fits(self, kind: str) -> str:
+        datasets = self.registry.of_kind("dataset").values()
+        return ", ".join(plugin.name for plugin in datasets if plugin.kind == kind and not plugin.simulate)
+
+    def _check_names(self, sources: Sequence[Source]) -> None:
+        study = self.study
+        if not self.methods:
+            raise UserError(
+                "Name a method, such as --method fairehr_clp. `fairbench list methods` shows them."
+            )
+        for name in study.metric:
+            self.registry.metric(name)
+        choices = [choice for name in self.methods for choice in self.planner.methods(name)]
+        for plugin in map(self.registry.method, self.named):
+            for source in sources:
+                if plugin.needs.kind != source.choice.plugin.kind:
+                    raise UserError(
+                        f"{plugin.name} is for {plugin.needs.kind} tasks, and {source.name} is not one. "
+                        f"Datasets that fit: {self._fits(plugin.needs.kind)}."
+                    )
+        if study.reference and study.reference not in self.methods:
+            raise unknown_name(
+                "reference (it must be one of this run's methods)", study.reference, self.methods
+            )
+        in_use = [*choices, *self.planner.generators.values(), *self.metrics, *(s.choice for s in sources)]
+        study.require_owners(["prepare", "slurm", *(choice.plugin.name for choice in in_use)])
+
+    def _boards(self, source: Source, tasks: Sequence[Task]) -> Iterator[Board]:
+        folder = extract(source)
+        for task in tasks:
+            board = Board(source, task, folder / task.name)
+            cohort = board.cohort
+            for intersection in self.study.intersect:
+                for name in intersection.split("*"):
+                    find_attribute(cohort, name)
+            try:
+                require_enough_patients(board.name, cohort.patients, cohort.labels, self.study.folds)
+            except UserError as error:
+                if "all" not in self.study.task:
+                    raise
+                self.notes.append(f"Skipped: {error}")
+            else:
+                yield board

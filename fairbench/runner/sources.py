@@ -1,0 +1,156 @@
+"""From a dataset's name to its cached cohorts: given, downloaded or simulated."""
+
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fairbench import cache
+from fairbench.cohort_store import write_cohort
+from fairbench.errors import UserError, unknown_name
+from fairbench.plugin import DatasetPlugin, OpenAccess, Restricted, Task
+from fairbench.progress import announce
+from fairbench.registry import Registry
+from fairbench.runner.choice import Choice, choose, file_states
+from fairbench.runner.study import Study
+from fairbench.settings import SimulationSettings
+from fairbench.source_digest import source_digest
+
+# Left beside simulated files, so that they are never reported as the real dataset.
+SIMULATED_MARK = "fairbench-simulated.json"
+
+
+@dataclass(frozen=True)
+class Source:
+    choice: Choice[DatasetPlugin]
+    data: Any
+    """What the user gave, if anything."""
+
+    @property
+    def name(self) -> str:
+        return self.choice.plugin.name
+
+    @property
+    def simulated(self) -> bool:
+        return self.choice.plugin.simulate is not None
+
+
+def resolve_source(name: str, study: Study, registry: Registry) -> Source:
+    plugin = registry.dataset(name)
+    variable = "FAIRBENCH_" + re.sub(r"\W", "_", name).upper()
+    data = _given_data(name, variable, study)
+    simulation = _simulation_settings(data)
+    stand_in = plugin.access.stand_in if isinstance(plugin.access, Restricted) else None
+    if stand_in and (data is None or simulation is not None):
+        plugin = registry.dataset(stand_in)
+        announce(
+            f"Using {stand_in}: simulated patients. For the real {name}, add --data FOLDER or set {variable}."
+        )
+    elif isinstance(plugin.access, Restricted) and data is None:
+        raise UserError(f"{name} needs --data FOLDER or {variable}. {plugin.access.how_to_apply}")
+    elif plugin.simulate and data is not None and simulation is None:
+        raise UserError(
+            f"{name} makes its own patients, and the data given are not from `fairbench data simulate`. "
+            "Leave out --data, or name the real dataset."
+        )
+    overrides = study.overrides("dataset", name, plugin.name)
+    if plugin.simulate and simulation:
+        overrides |= simulation
+    return Source(choose(plugin, study.preset, overrides, "dataset"), data)
+
+
+def select_tasks(sources: Sequence[Source], wanted: Sequence[str]) -> Mapping[str, Sequence[Task]]:
+    """Each dataset's share of the named tasks."""
+    offered: dict[str, Any] = {source.name: source.choice.plugin.tasks for source in sources}
+    if not wanted or "all" in wanted:
+        return {name: tasks if wanted else tasks[:1] for name, tasks in offered.items()}
+    known = dict.fromkeys(task.name for tasks in offered.values() for task in tasks)
+    for name in wanted:
+        if name not in known:
+            raise unknown_name("task", name, known)
+    selected = {name: [task for task in tasks if task.name in wanted] for name, tasks in offered.items()}
+    for name, tasks in selected.items():
+        if not tasks:
+            raise unknown_name(f"task of {name}", wanted[0], [task.name for task in offered[name]])
+    return selected
+
+
+def extract(source: Source) -> Path:
+    """The folder that holds a cohort for each task."""
+    plugin, settings = source.choice.plugin, source.choice.settings
+    key = [plugin.name, source.choice.identity, settings.model_dump(mode="json")]
+    data = source.data
+    if data is None and isinstance(plugin.access, OpenAccess):
+        from fairbench.downloads import fetch
+
+        data = fetch(plugin)
+    # Nothing tells whether a frame or a hub dataset has changed, so those are read each time.
+    state = file_states(data) if isinstance(data, Path) else None if data is None else uuid.uuid4()
+
+    def build(folder: Path) -> None:
+        announce(f"Reading {plugin.name} ...")
+        with cache.scratch_folder() as scratch:
+            simulated = plugin.simulate if data is None else None
+            if simulated:
+                simulated(settings, scratch)
+            cohorts = plugin.factory(settings).load(scratch if simulated else data)
+        for task in plugin.tasks:
+            write_cohort(cohorts[task.name], folder / task.name)
+
+    return cache.entry("cohorts", cache.digest(key, state, source_digest(write_cohort.__module__)), build)
+
+
+def write_simulation(choice: Choice[DatasetPlugin], folder: Path) -> None:
+    """Write a simulated dataset's raw files for the user, never over anything."""
+    assert choice.plugin.simulate
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} already holds something. Name a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    shared = choice.settings.model_dump(include=set(SimulationSettings.model_fields))
+    (folder / SIMULATED_MARK).write_text(json.dumps(shared))
+    try:
+        choice.plugin.simulate(choice.settings, folder)
+    except BaseException:
+        for child in folder.iterdir():
+            shutil.rmtree(child) if child.is_dir() else child.unlink()
+        raise
+
+
+def _given_data(name: str, variable: str, study: Study) -> Any:
+    data = study.data
+    if isinstance(data, dict):
+        for key in data.keys() - study.dataset:
+            raise unknown_name("dataset under `data`", key, study.dataset)
+        data = data.get(name)
+    elif data is not None and len(study.dataset) > 1:
+        raise UserError(
+            f"--data names one folder, but the run has several datasets. Set {variable} and the like, "
+            "or use a [data] table in --config."
+        )
+    origin = "--data"
+    if data is None:
+        data, origin = os.environ.get(variable) or None, variable
+    if not isinstance(data, str | Path) or "://" in str(data):
+        return data
+    if data == "" or not Path(data).expanduser().exists():
+        raise UserError(f"{origin} names {str(data)!r}, which does not exist. Give the path of {name}.")
+    return Path(data).expanduser()
+
+
+def _simulation_settings(data: Any) -> Mapping[str, Any] | None:
+    if not (isinstance(data, Path) and data.is_dir()):
+        return None
+    for path, *_ in file_states(data):
+        if Path(path).name == SIMULATED_MARK:
+            try:
+                return SimulationSettings.model_validate_json(Path(path).read_bytes()).model_dump(
+                    exclude_unset=True
+                )
+            except ValueError:
+                raise UserError(f"{path} is damaged. Run `fairbench data simulate` again.") from None
+    return None

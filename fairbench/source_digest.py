@@ -1,0 +1,96 @@
+"""A hash of the code that a stage runs, so that editing it never returns an old result.
+
+Imports are followed by reading source, not by importing it, since the factories' imports are the slow ones.
+"""
+
+import ast
+import hashlib
+import sys
+import sysconfig
+import time
+from collections.abc import Iterator
+from functools import lru_cache
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+
+from fairbench.cache import digest
+from fairbench.plugin import LOADED_AT
+
+DATA_SUFFIXES = (".toml", ".json", ".yaml", ".yml", ".csv", ".txt")
+LIBRARY_FOLDERS = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+
+
+def source_digest(module: str) -> str:
+    """Covers a module, all that it imports from its own package, the core or uninstalled code, and the
+    data files beside them."""
+    own = {module.partition(".")[0], "fairbench"}
+    hashes: dict[str, object] = {}
+    pending = [module]
+    while pending:
+        name = pending.pop()
+        if name in hashes or (path := _locate(name, own)) is None:
+            continue
+        content, imports = _read(path, name, path.stat().st_mtime_ns)
+        packaged = "." in name or path.name == "__init__.py"
+        hashes[name] = (content, _data_beside(path) if packaged else [], _staleness(name, path))
+        for source, names in imports:
+            pending.extend(_imported_modules(source, names, own))
+    return digest(hashes)
+
+
+def _locate(module: str, own: set[str]) -> Path | None:
+    top, *inner = module.split(".")
+    if top in sys.stdlib_module_names or top == "__main__" or (origin := _origin(top)) is None:
+        return None
+    if top not in own and any(origin.is_relative_to(folder) for folder in LIBRARY_FOLDERS):
+        return None
+    stem = origin.with_suffix("").joinpath(*inner)
+    return next((path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None)
+
+
+def _origin(top: str) -> Path | None:
+    spec = find_spec(top)
+    location = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+    return Path(location) if location else None
+
+
+def _imported_modules(source: str, names: tuple[str, ...], own: set[str]) -> Iterator[str]:
+    """The modules behind `from source import names`. A lazy package's stub says where each name lives."""
+    path = _locate(source, own)
+    if path is None:
+        return
+    yield source
+    yield from (f"{source}.{name}" for name in names)
+    if (stub := path.with_suffix(".pyi")).is_file():
+        for home, exported in _read(stub, source, stub.stat().st_mtime_ns)[1]:
+            if not names or set(names) & set(exported):
+                yield home
+
+
+@lru_cache(maxsize=4096)
+def _read(path: Path, module: str, _modified: int) -> tuple[str, list[tuple[str, tuple[str, ...]]]]:
+    content = path.read_bytes()
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    imports: list[tuple[str, tuple[str, ...]]] = []
+    statements: list[ast.AST] = list(ast.parse(content).body)
+    while statements:
+        node = statements.pop()
+        if isinstance(node, ast.Import):
+            imports.extend((alias.name, ()) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            imports.append((source, tuple(alias.name for alias in node.names)))
+        statements.extend(child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+    return hashlib.sha256(content).hexdigest(), imports
+
+
+def _data_beside(path: Path) -> list[str]:
+    files = sorted(file for file in path.parent.iterdir() if file.suffix in DATA_SUFFIXES and file.is_file())
+    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+
+
+def _staleness(module: str, path: Path) -> object:
+    """A notebook may still hold the code from before an edit, so its results get keys of their own."""
+    if module in sys.modules and LOADED_AT < path.stat().st_mtime <= time.time():
+        return (LOADED_AT, id(sys.modules[module].__spec__))
+    return None
