@@ -50,8 +50,8 @@ class Paraphraser(ABC):
         self._rates = {name: counts[name] / total for name in (*FINDINGS, "fallback")}
         if self._rates["fallback"] > FALLBACK_WORTH_A_WARNING:
             announce(
-                f"{self._rates['fallback']:.0%} of paraphrases failed the screen or changed nothing, so those "
-                "counterparts keep the original wording. llm_paraphrase with a larger model may do better."
+                f"{self._rates['fallback']:.0%} of paraphrases failed the screen or changed nothing, so "
+                "those keep the original wording. llm_paraphrase with a larger model may do better."
             )
 
         def reworded(passage: str) -> str:

@@ -67,7 +67,7 @@ class _Content(NamedTuple):
     key_terms: set[str]
     denied: set[str]
     affirmed: set[str]
-    """Stems of the clauses that hold no negation. Those near one, but beyond its reach, are in neither set."""
+    """Stems clear of any negation. Those near one, but beyond its reach, are in neither set."""
 
 
 def screen(original: str, paraphrase: str) -> tuple[str, ...]:

@@ -10,7 +10,8 @@ from . import LlmSettings
 # Quoted from Wang et al. 2024 (FairEHR-CLP), section 3.2.
 INSTRUCTION = (
     "Please paraphrase the provided clinical notes, ensuring no critical medical components such as medical "
-    "history, diagnoses, and treatments are omitted while maintaining the integrity of authentic documentation"
+    "history, diagnoses, and treatments are omitted while maintaining the integrity of authentic "
+    "documentation"
 )
 # Raise it when a change alters the replies, so that stored ones are not reused.
 VERSION = 1

@@ -1,0 +1,40 @@
+"""How like the real series the counterparts are, as a population and patient by patient."""
+
+import numpy as np
+
+
+def assess(real: np.ndarray, fake: np.ndarray, random: np.random.Generator) -> dict[str, float]:
+    """Figures for `[patients, steps, variables]` arrays whose rows are paired and in random order."""
+    noise = random.uniform(real.min((0, 1)), real.max((0, 1)), real.shape)
+    real, fake, noise = (series.reshape(len(real), -1).astype(float) for series in (real, fake, noise))
+    between_real = _squared_distances(real, real)
+    # Rounding leaves identical patients a tiny distance apart.
+    differs = between_real > 1e-9
+    bandwidth = float(np.median(np.sqrt(between_real[differs]))) if differs.any() else 1.0
+    figures = {"mmd": mmd(real, fake, bandwidth), "mmd_noise": mmd(real, noise, bandwidth)}
+    if half := len(real) // 2:
+        # Paired samples are closer than two real ones, so the floor is set against other patients' twins.
+        figures["mmd_unpaired"] = mmd(real[:half], fake[half:], bandwidth)
+        figures["mmd_floor"] = mmd(real[:half], real[half:], bandwidth)
+    distances = _squared_distances(fake, real)
+    own = distances.diagonal()[:, None]
+    no_farther = (distances <= own) & differs
+    return figures | {
+        "closeness": float(1 - no_farther.sum() / max(differs.sum(), 1)),
+        "nearest_is_own": float(1 - no_farther.any(axis=1).mean()),
+        "rmse": float(np.sqrt(np.square(fake - real).mean())),
+    }
+
+
+def mmd(first: np.ndarray, second: np.ndarray, bandwidth: float) -> float:
+    """The root of the biased estimate of squared maximum mean discrepancy, with one RBF kernel."""
+
+    def similarity(left: np.ndarray, right: np.ndarray) -> float:
+        return np.exp(-_squared_distances(left, right) / (2 * bandwidth**2)).mean()
+
+    squared = similarity(first, first) + similarity(second, second) - 2 * similarity(first, second)
+    return float(np.sqrt(np.maximum(squared, 0)))
+
+
+def _squared_distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.maximum(np.square(left).sum(1)[:, None] + np.square(right).sum(1) - 2 * left @ right.T, 0)
