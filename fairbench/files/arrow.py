@@ -47,6 +47,8 @@ def read_hub_dataset(address: str, split: str | None) -> pd.DataFrame:
         raise UserError(f"Cannot read {address}. Give a file, or a dataset as hf://OWNER/NAME[/CONFIG].")
     import datasets
 
+    # Otherwise the library reports each load to a counter of its own, even of local files.
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
     with scratch_folder() as scratch:
         try:
             # Streaming keeps the rows out of the hub's own cache.

@@ -1,0 +1,140 @@
+"""Gives each column of the user's table its role, and builds the cohort."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairbench import Cohort, FlowStep, Records, UserError
+from fairbench.files import (
+    ages_in,
+    as_attribute,
+    as_ids,
+    as_labels,
+    as_text,
+    find_column,
+    has_column,
+    read_table,
+)
+from fairbench_plugins.datasets.table import TableSettings
+from fairbench_plugins.datasets.table.features import read_feature
+from fairbench_plugins.datasets.table.measurements import read_series
+from fairbench_plugins.datasets.table.screening import refuse_suspects
+
+USUAL_ATTRIBUTES = ("race", "ethnicity", "gender", "sex", "age", "insurance")
+NO_PATIENT = "No patient id was given, so each row counts as a different patient."
+KEPT = "Inputs that look like an id or seem to give away the label were kept on request."
+
+
+class TableLoader:
+    def __init__(self, settings: TableSettings) -> None:
+        self.settings = settings
+
+    def load(self, source: Any) -> dict[str, Cohort]:
+        settings = self.settings
+        if source is None:
+            raise UserError(
+                "The dataset `table` is your own file. For example: --data stays.csv "
+                "--set dataset.label=died --set dataset.attributes=race,age --set dataset.patient=mrn"
+            )
+        table = read_table(source, sheet=settings.sheet)
+        roles = self._roles(table)
+        labels = as_labels(table, settings.label, settings.positive)
+        if labels.min() == labels.max():
+            raise UserError(f"Every row has the same {settings.label!r}, so there is nothing to predict.")
+
+        # A name in `drop` or `keep` that is no column may be a variable of the series.
+        dropped = _columns(table, [name for name in settings.drop if self._is_column(table, name)])
+        codes = _columns(table, settings.categories)
+        attributes = {name: as_attribute(table, name) for name in roles if roles[name] == "attributes"}
+        demographics = {name: group for name, group in attributes.items() if name not in dropped}
+        for name in demographics.keys() - codes:
+            if (years := ages_in(table, name)) is not None:
+                demographics[name] = pd.Series(years)
+        others = [name for name in table if name not in roles and name not in dropped]
+        features = {name: read_feature(table, name, is_code=name in codes) for name in others}
+        static = {name: values for name, values in features.items() if values.notna().any()}
+        notes = as_text(table, settings.note) if settings.note else None
+        series, counts = read_series(table, settings) if settings.series else (None, {})
+        if not (demographics or static or series or settings.note):
+            raise UserError("No column is left to predict from. Add some, or shorten dataset.drop.")
+
+        kept_suspects = refuse_suspects(
+            labels,
+            static=static,
+            demographics=demographics,
+            notes={} if notes is None else {find_column(table, settings.note): notes},
+            series=series,
+            keep=[
+                find_column(table, name) if self._is_column(table, name) else name for name in settings.keep
+            ],
+            has_patient=bool(settings.patient),
+        )
+        if len(static) < len(features):
+            counts["Empty columns left out"] = len(features) - len(static)
+        rows = pd.RangeIndex(len(table))
+        records = Records(
+            patient_ids=as_ids(table, settings.patient) if settings.patient else rows.to_numpy(),
+            attributes=pd.DataFrame(attributes).rename(columns=_usual_name),
+            demographics=_with_age_named(pd.DataFrame(demographics, index=rows).rename(columns=_usual_name)),
+            static=pd.DataFrame(static) if static else None,
+            series=series,
+            notes=None if notes is None else notes.fillna("").tolist(),
+        )
+        cohort = Cohort(
+            records=records,
+            labels=labels,
+            record=np.arange(len(table)),
+            flow=(FlowStep("Rows", len(table)),),
+            counts=counts,
+            remarks=(NO_PATIENT,) * (not settings.patient) + (KEPT,) * kept_suspects,
+        )
+        return {"outcome": cohort}
+
+    def _is_column(self, table: pd.DataFrame, name: str) -> bool:
+        return has_column(table, name) or not self.settings.series
+
+    def _roles(self, table: pd.DataFrame) -> dict[str, str]:
+        """The setting that claims each column which is no static input."""
+        settings = self.settings
+        if "label" not in settings.model_fields_set and not has_column(table, settings.label):
+            raise UserError(f"Name the outcome with --set dataset.label=COLUMN. {_listing(table)}")
+        roles = {find_column(table, settings.label): "label"}
+        usual = [name for name in USUAL_ATTRIBUTES if has_column(table, name)]
+        attributes = settings.attributes or [name for name in usual if find_column(table, name) not in roles]
+        if not attributes:
+            raise UserError(
+                f"Name the groups to compare with --set dataset.attributes=A,B. {_listing(table)}"
+            )
+        claims = {"attributes": attributes, "patient": [settings.patient], "note": [settings.note]}
+        for role, names in claims.items():
+            for column in _columns(table, filter(None, names)):
+                if roles.setdefault(column, role) != role:
+                    raise UserError(
+                        f"{column!r} is both dataset.{roles[column]} and dataset.{role}. Pick one."
+                    )
+        for name in filter(None, (settings.series_key, settings.start)):
+            roles.setdefault(find_column(table, name), "series")
+        return roles
+
+
+def _columns(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
+    return [find_column(table, name) for name in names]
+
+
+def _listing(table: pd.DataFrame, most: int = 30) -> str:
+    more = ", ..." if table.shape[1] > most else "."
+    return f"The columns are {', '.join(table.columns[:most])}{more}"
+
+
+def _usual_name(column: str) -> str:
+    """Methods and boards know the usual attributes by their lower-case names."""
+    return column.lower() if column.lower() in USUAL_ATTRIBUTES else column
+
+
+def _with_age_named(demographics: pd.DataFrame) -> pd.DataFrame:
+    ages = demographics.select_dtypes("number").columns
+    return (
+        demographics if "age" in demographics else demographics.rename(columns=dict.fromkeys(ages[:1], "age"))
+    )
