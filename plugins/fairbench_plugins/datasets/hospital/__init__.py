@@ -1,0 +1,1 @@
+"""What the hospital sources share: reading large tables, the input window, labels and groups."""

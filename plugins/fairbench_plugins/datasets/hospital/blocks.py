@@ -1,0 +1,139 @@
+"""Cuts one file of a table into blocks of rows that can be parsed side by side."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from isal import igzip, isal_zlib
+
+from fairbench import UserError
+
+BLOCK_BYTES = 1 << 22
+LONGEST_ROW = 1 << 26
+LONGEST_HEADER = 1 << 16
+PARQUET_ROWS = 1 << 16
+QUOTE = ord('"')
+COPY_AGAIN = "Download or export the file again."
+
+Block = Callable[[], pa.Table]
+
+
+class BadRowError(Exception):
+    """A fault in one row, counted from 0 within its block. The cause never quotes the row."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        self.row, self.cause = row, cause
+
+
+def header(path: Path) -> list[str]:
+    """The column names, in lower case."""
+    with _opened(path) as (_, stream):
+        if _is_parquet(path):
+            return [name.lower() for name in _parquet(stream).schema_arrow.names]
+        return _csv_header(path, stream)
+
+
+def has_rows(path: Path) -> bool:
+    return any(len(block()) for block, _ in blocks(path, header(path)[:1]))
+
+
+def blocks(path: Path, wanted: Sequence[str]) -> Iterator[tuple[Block, int]]:
+    """For each block, the work that parses it and how far into the file it reaches. CSV cells stay bytes."""
+    with _opened(path) as (file, stream):
+        if _is_parquet(path):
+            parquet = _parquet(stream)
+            names = [name for name in parquet.schema_arrow.names if name.lower() in wanted]
+            for batch in parquet.iter_batches(PARQUET_ROWS, columns=names):
+                lower = [name.lower() for name in batch.schema.names]
+                yield partial(pa.table, batch.columns, names=lower), file.tell()
+        else:
+            names = _csv_header(path, stream)
+            for rows in _whole_rows(path, stream):
+                yield partial(_parse, rows, names, [name for name in wanted if name in names]), file.tell()
+
+
+def _is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet"
+
+
+def _parquet(stream: IO[bytes]) -> "pa.parquet.ParquetFile":
+    import pyarrow.parquet
+
+    return pyarrow.parquet.ParquetFile(stream, pre_buffer=False, buffer_size=BLOCK_BYTES)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """The file and its decompressed content. ISA-L inflates several times faster than zlib."""
+    with path.open("rb") as file:
+        try:
+            yield file, igzip.open(file) if path.suffix.lower() == ".gz" else file
+        except EOFError:
+            raise UserError(f"{path} is cut off before its end. {COPY_AGAIN}") from None
+        except (OSError, isal_zlib.error, pa.ArrowInvalid):
+            raise UserError(f"{path} is damaged or is not a {path.suffix} file. {COPY_AGAIN}") from None
+
+
+def _csv_header(path: Path, stream: IO[bytes]) -> list[str]:
+    line = stream.readline(LONGEST_HEADER).decode("utf-8-sig", errors="replace").strip()
+    if not line:
+        raise UserError(f"{path} is empty: it has no header row. {COPY_AGAIN}")
+    if "," not in line or "\r" in line or "\0" in line:
+        raise UserError(f"{path} does not start with a comma-separated UTF-8 header row. {COPY_AGAIN}")
+    return [name.strip().lower() for name in next(csv.reader([line]))]
+
+
+def _whole_rows(path: Path, stream: IO[bytes]) -> Iterator[memoryview]:
+    rest = b""
+    while more := stream.read(BLOCK_BYTES):
+        data = rest + more
+        end = _end_of_last_row(data)
+        rest = data[end:]
+        if end:
+            yield memoryview(data)[:end]
+        if len(rest) > LONGEST_ROW:
+            break
+    if len(rest) > LONGEST_ROW or rest.count(QUOTE) % 2:
+        raise UserError(f"{path} has a quote that is never closed, so it is cut off or damaged. {COPY_AGAIN}")
+    if rest.strip():
+        yield memoryview(rest)
+
+
+def _end_of_last_row(data: bytes) -> int:
+    """In RFC 4180, a line break ends a row when an even number of quotes comes before it."""
+    end = data.rfind(b"\n")
+    quotes = np.count_nonzero(np.frombuffer(data, np.uint8)[: end + 1] == QUOTE)
+    while quotes % 2:
+        previous = data.rfind(b"\n", 0, end)
+        quotes -= data.count(QUOTE, previous + 1, end)
+        end = previous
+    return end + 1
+
+
+def _parse(rows: memoryview, names: list[str], wanted: list[str]) -> pa.Table:
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(rows),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(rows) + 1),
+            pyarrow.csv.ParseOptions(newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(
+                include_columns=wanted,
+                column_types=dict.fromkeys(wanted, pa.binary()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        # Arrow's own message quotes the row.
+        found = re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+)", str(error))
+        if not found:
+            raise BadRowError(0, "it or a row soon after it is not valid CSV") from None
+        row, expected, got = map(int, found.groups())
+        raise BadRowError(row - 1, f"it has {got} fields where the header has {expected}") from None

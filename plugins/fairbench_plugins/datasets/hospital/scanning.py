@@ -1,0 +1,162 @@
+"""Streams the wanted rows and columns of tables of any size, in constant memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+
+from fairbench import UserError, track
+
+from .blocks import COPY_AGAIN, BadRowError, Block, blocks
+
+# One thread inflates a file, and it cannot feed more parsers than this.
+PARSERS = min(4, os.cpu_count() or 1)
+MEGABYTE = 1 << 20
+TIME_TO_THE_SECOND = len("2150-01-31 14:05:00")
+
+
+class Kind(Enum):
+    ID = "a whole number"
+    LINK = "a whole number or blank"
+    """Blank reads as 0, which keeps 64-bit ids exact where a float would not."""
+    NUMBER = "a number"
+    TIME = "a date or time such as 2150-01-31 14:05:00"
+    TEXT = "UTF-8 text"
+
+
+ID, LINK, NUMBER, TIME, TEXT = Kind
+ARROW = {ID: pa.int64(), LINK: pa.int64(), NUMBER: pa.float64(), TIME: pa.timestamp("s"), TEXT: pa.string()}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns that are read from a table. An `optional` one reads as blank where a file lacks it."""
+
+    name: str
+    columns: Mapping[str, Kind]
+    optional: Mapping[str, Kind] = field(default_factory=dict)
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return {**self.columns, **self.optional}
+
+
+class Scan:
+    """The rows of a table whose id columns hold one of the values in `where`, a block at a time."""
+
+    def __init__(self, table: Table, files: Sequence[Path], where: Mapping[str, ArrayLike]) -> None:
+        self.table, self.files = table, files
+        self.where = {name: np.unique(np.asarray(values, np.int64)) for name, values in where.items()}
+        self.size = sum(path.stat().st_size for path in files)
+        self.bytes_read = 0
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        with ThreadPoolExecutor(PARSERS) as pool:
+            for path in self.files:
+                rows_before = 0
+                for parsed in self._parsing(path, pool):
+                    try:
+                        rows, kept = parsed.result()
+                    except BadRowError as bad:
+                        place = f"{path}, data row {rows_before + bad.row + 1}"
+                        raise UserError(f"{place}: {bad.cause}. {COPY_AGAIN}") from None
+                    rows_before += rows
+                    yield kept
+
+    def frame(self) -> pd.DataFrame:
+        """All the rows at once."""
+        empty = pa.schema({name: ARROW[kind] for name, kind in self.table.kinds.items()}).empty_table()
+        return pa.concat_tables([empty, *self]).to_pandas()
+
+    def _parsing(self, path: Path, pool: ThreadPoolExecutor) -> Iterator[Future[tuple[int, pa.Table]]]:
+        start = self.bytes_read
+        ahead: deque[Future[tuple[int, pa.Table]]] = deque()
+        for block, position in blocks(path, list(self.table.kinds)):
+            self.bytes_read = start + position
+            ahead.append(pool.submit(self._select, block))
+            if len(ahead) > PARSERS:
+                yield ahead.popleft()
+        yield from ahead
+
+    def _select(self, block: Block) -> tuple[int, pa.Table]:
+        """Filter first, so that times and numbers are converted for the few rows that are kept."""
+        raw, kinds = block(), self.table.kinds
+        rows = np.arange(len(raw))
+        if any(raw[name].null_count for name, kind in kinds.items() if kind is ID):
+            rows = np.flatnonzero(np.any([column.is_valid().to_numpy() for column in raw.columns], axis=0))
+        for name, wanted in self.where.items():
+            rows = rows[_among(_column(raw, name, kinds[name], rows).to_numpy(), wanted)]
+        return len(raw), pa.table({name: _column(raw, name, kind, rows) for name, kind in kinds.items()})
+
+
+Reader = tuple[Scan, Callable[[pa.Table], None]]
+
+
+def read_together(readers: Sequence[Reader]) -> None:
+    """Run scans at the same time. Each one's function gets its blocks, always on the calling thread."""
+    names = ", ".join(scan.table.name for scan, _ in readers)
+    total = sum(scan.size for scan, _ in readers) // MEGABYTE
+    for _ in track(_megabytes(readers), f"Reading {names} (MB)", total):
+        pass
+
+
+def _megabytes(readers: Sequence[Reader]) -> Iterator[int]:
+    shown = 0
+    with ThreadPoolExecutor(len(readers)) as pool:
+        streams = [(iter(scan), take) for scan, take in readers]
+        running = {pool.submit(next, stream, None): (stream, take) for stream, take in streams}
+        while running:
+            for finished in wait(running, return_when=FIRST_COMPLETED).done:
+                stream, take = running.pop(finished)
+                if (rows := finished.result()) is not None:
+                    running[pool.submit(next, stream, None)] = stream, take
+                    if len(rows):
+                        take(rows)
+            reached = sum(scan.bytes_read for scan, _ in readers) // MEGABYTE
+            yield from range(shown, reached)
+            shown = max(shown, reached)
+
+
+def _among(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    if len(wanted) and int(wanted[-1]) - int(wanted[0]) < MEGABYTE:
+        return np.isin(values, wanted, kind="table")
+    return np.searchsorted(wanted, values, "left") < np.searchsorted(wanted, values, "right")
+
+
+def _column(raw: pa.Table, name: str, kind: Kind, rows: np.ndarray) -> pa.ChunkedArray:
+    if name in raw.column_names:
+        cells = raw[name] if len(rows) == len(raw) else raw[name].take(rows)
+    else:
+        cells = pa.chunked_array([pa.nulls(len(rows), ARROW[kind])])
+    column = _converted(cells, kind)
+    if column is None:
+        bad = next(row for row in range(len(cells)) if _converted(cells.slice(row, 1), kind) is None)
+        raise BadRowError(int(rows[bad]), f"{name} is not {kind.value}")
+    return column
+
+
+def _converted(cells: pa.ChunkedArray, kind: Kind) -> pa.ChunkedArray | None:
+    try:
+        if kind is TIME and pa.types.is_temporal(cells.type):
+            return cells.cast(ARROW[kind], safe=False)
+        if kind is TIME:
+            # Fractions of a second and BigQuery's " UTC" come after this many characters.
+            cells = pc.binary_slice(cells.cast(pa.binary()), 0, TIME_TO_THE_SECOND).cast(pa.string())
+        elif kind is LINK and cells.type == pa.binary():
+            # pandas writes a column of whole numbers with blanks as floats.
+            cells = pc.replace_substring(cells, ".0", "")
+        column = cells.cast(ARROW[kind])
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+    if kind is ID and column.null_count:
+        return None
+    return column.fill_null(0) if kind is LINK else column
