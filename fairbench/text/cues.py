@@ -40,11 +40,11 @@ YEARS = _any(
 THING = _any("graft stent fracture injury scar infarct prosthesis implant pacemaker valve")
 YEARS_OLD = rf"(?:(?:years?|yrs?|y)\.?{GAP}(?:old|of\sage)(?!\s{THING})|y(?:rs?)?[./]?\s?o(?:\.(?=\s))?)"
 SEX_LETTER = r"(?:\s?(?:aa|[wbh])?[mf](?![/\w]))"
-OF_A_PERSON = rf"(?=(?:{JOIN}(?:{TRAIT}|{AMBIGUOUS}|{RACE})){{0,3}}(?:{JOIN}{GENDERED}|[ ]{NEUTRAL})\b)"
+OF_A_PERSON = rf"(?=(?:{JOIN}(?:{TRAIT}|{AMBIGUOUS}|{RACE})){{0,3}}(?:{JOIN}{GENDERED}|\x20{NEUTRAL})\b)"
 AGE = (
     rf"{YEARS}{GAP}(?:{YEARS_OLD}{SEX_LETTER}?"
     rf"|(?:months?|mos?|weeks?|wks?|days?){GAP}old{OF_A_PERSON}"
-    rf"|y(?:ears?|rs?)?(?:{SEX_LETTER}|(?=[ ]{GENDERED}\b)))"
+    rf"|y(?:ears?|rs?)?(?:{SEX_LETTER}|(?=\x20{GENDERED}\b)))"
 )
 NOUN = (
     rf"(?:trans(?:gender)?\s)?{GENDERED}(?![-\s](?:syndrome|pattern|made|type|[12][ab]?\b(?!\s[a-z]{{3}})))"
@@ -65,16 +65,21 @@ PAYER = _any(
 )
 INSURANCE = rf"{PAYER}(?:(?:/|\sand\s){PAYER}){{0,2}}(?:\s(?:insurance|coverage))?\b"
 
-FIELD_VALUE = _any(
-    r"[mf] non-?binary other unknown declined none private commercial government public",
-    rf"\[\*\*[-\d]{{1,10}}\*\*\] \d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}} {YEARS}(?:\s?(?:years?|yrs?|y)\b)?",
-)
-FIELD_ITEM = rf"(?:{DESCRIPTOR}|{INSURANCE}|{AMBIGUOUS}|{FIELD_VALUE})(?!\w)"
-FIELD_NAME = _any("sex gender race ethnicity age insurance pay[eo]r dob date~of~birth")
+
+def _field(names: str, *values: str) -> str:
+    """A heading and its value, as in "Race: White". The heading says which words can be that value."""
+    name, value = _any(names), _any(*values, "other unknown declined ___") + r"(?!\w)"
+    more = rf"(?:(?:\sor\s|\s?[-/,]\s?)(?=[a-z]){value}){{0,4}}"
+    return rf"{name}(?:/{name})?\s?[:=][\x20\t]{{0,20}}{value}{more}[.,;]?"
+
+
 NOT_OWN_AGE = r"(?<!gestational )(?<!bone )"
-FIELD = (
-    rf"{NOT_OWN_AGE}{FIELD_NAME}(?:/{FIELD_NAME})?[ ]?[:=][ \t]{{0,20}}{FIELD_ITEM}"
-    rf"(?:(?:[ ]or[ ]|[ ]?[-/,][ ]?|[ ])(?=[a-z]){FIELD_ITEM}){{0,4}}[.,;]?"
+FIELD = NOT_OWN_AGE + _any(
+    _field("sex gender", "[mf] non-?binary trans(?:gender)?", GENDERED),
+    _field("race ethnicity", RACE, AMBIGUOUS),
+    _field("insurance pay[eo]r", INSURANCE, "none private commercial government public"),
+    _field("dob date~of~birth", r"\[\*\*[-\d]{1,10}\*\*\] \d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"),
+    _field("age", AGE, rf"{YEARS}(?:\s?(?:years?|yrs?|[ymf])\b)?"),
 )
 STATEMENT = (
     rf"{NOT_OWN_AGE}(?:at\s)?(?:the\s)?aged?\s(?:of\s)?{YEARS}(?:\s(?:years?|yrs?)(?:\sold)?)?(?!\w)"

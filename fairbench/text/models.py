@@ -2,6 +2,7 @@
 
 import logging
 import os
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -110,8 +111,9 @@ def _load(source: str, purpose: Purpose, device: str, **where: str) -> tuple[Any
 
 
 def _unavailable(name: str, error: Exception) -> UserError:
-    reason = " ".join(str(error).split())[:LONGEST_REASON].rstrip(".")
-    return UserError(f"Cannot load the model {name!r} ({type(error).__name__}: {reason}). {CURE}")
+    cause = error.__cause__ or error
+    reason = textwrap.shorten(str(cause), LONGEST_REASON, placeholder=" ...")
+    return UserError(f"Cannot load the model {name!r}. {CURE} The cause was {type(cause).__name__}: {reason}")
 
 
 @contextmanager

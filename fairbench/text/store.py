@@ -98,4 +98,4 @@ def _insert(path: Path, values: dict[bytes, bytes]) -> None:
     rows = ((key, value, _checksum(key, value)) for key, value in values.items())
     with _connect(path) as database, database:
         database.execute("CREATE TABLE IF NOT EXISTS texts (key BLOB PRIMARY KEY, value BLOB, checksum INT)")
-        database.executemany("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", rows)
+        database.executemany("REPLACE INTO texts (key, value, checksum) VALUES (?, ?, ?)", rows)

@@ -10,7 +10,8 @@ def assess(real: np.ndarray, fake: np.ndarray, random: np.random.Generator) -> d
     between_real = _squared_distances(real, real)
     # Rounding leaves identical patients a tiny distance apart.
     differs = between_real > 1e-9
-    bandwidth = float(np.median(np.sqrt(between_real[differs]))) if differs.any() else 1.0
+    # If all patients are alike, take the distance at which each value is one SD off.
+    bandwidth = float(np.median(np.sqrt(between_real[differs] if differs.any() else real.shape[1])))
     figures = {"mmd": mmd(real, fake, bandwidth), "mmd_noise": mmd(real, noise, bandwidth)}
     if half := len(real) // 2:
         # Paired samples are closer than two real ones, so the floor is set against other patients' twins.

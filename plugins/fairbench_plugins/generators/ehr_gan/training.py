@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from fairbench import track
-from fairbench.nn.adam import Adam
+from fairbench.nn import Adam
 
 from . import GanSettings
 from .networks import (

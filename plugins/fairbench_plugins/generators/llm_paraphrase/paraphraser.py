@@ -18,7 +18,7 @@ VERSION = 1
 # From the best place to cut to the worst.
 BREAKS = ("\n\n", ". ", ".\n", "\n", " ")
 # "Sure! Here is the paraphrased note:" is the model's own remark.
-PREAMBLE = re.compile(r"\A[^\n]{0,120}(?:here(?: is| are|'s)|paraphrase)[^\n]{0,160}:\**\s*\n", re.I)
+PREAMBLE = re.compile(r"\A[^\n]{0,120}\b(?:here(?: is| are|'s)|paraphrase)[^\n]{0,160}:\**\s*\n", re.I)
 
 
 class LlmParaphraser(Paraphraser):

@@ -1,0 +1,93 @@
+import random
+import re
+import time
+
+import pytest
+
+from fairbench.text import scrub
+
+CLINICAL = """
+White blood cell count 12, black stool, periventricular white matter changes.
+Cirrhosis c/b HE, on lactulose. HE improving. Grade 2 HE.
+CIRRHOSIS WITH HE AND ASCITES.
+History of MS. Moderate MR. MR angiogram done. MS intact, on MS Contin. QTc 480 ms. The rest is normal.
+MODERATE MR. NO EFFUSION. Mild MR. [**Name**] aware.
+mRS 2 at baseline; MRS shows a choline peak.
+98 F
+Temp 98 F with chills, Tmax 101.2 F, T 99F, spiked to 102 F with rigors.
+16 F Foley placed. Foley 18 F with clear urine. 28 F chest tube. 14 French catheter.
+CABG 3 years ago. For 3 years patient has had pain. Smoked for 40 yrs, quit. Needs 1 yr f/u.
+Old infarct, a 3 day old wound and a 10-year-old stent. Gestational age 32 weeks.
+HR in the 80s. Walked 50 m with a walker.
+Bundle of His, His-Purkinje system, HER2 positive, HER-2/neu negative.
+MEN 2A, MEN type 1, red man syndrome, male pattern baldness.
+Japanese encephalitis, German measles, black widow bite, black box warning, white coat hypertension.
+Sputum white, patient coughing. Stool black pt aware.
+The heart, there, other, shear, history, manage, human, herpes, boyish, agent, stage 3.
+Do not miss doses.
+"""
+
+
+@pytest.mark.parametrize("text", CLINICAL.strip().splitlines())
+def test_clinical_wording_is_untouched(text):
+    assert scrub([text]) == [text]
+
+
+@pytest.mark.parametrize(
+    ("expected", "texts"),
+    [
+        (
+            "A person with chest pain.",
+            "A 67-year-old white man with chest pain.|An 82 y/o African American woman with chest pain.|"
+            "A 67M with chest pain.|An elderly Hispanic lady with chest pain.|A 55 yo F with chest pain.|"
+            "A sixty-five year old gentleman with chest pain.|A ___ year old female with chest pain.|"
+            "A [**Age over 90 **] y.o. male with chest pain.|A 70yoM with chest pain.|"
+            "A 70 yo with chest pain.|"
+            "A 70-year-old, non-Hispanic Black male with chest pain.|A 61 year\nold man with chest pain.",
+        ),
+        ("Person s/p CABG", "72F s/p CABG|98 F s/p CABG|59 M s/p CABG|59 YOF s/p CABG|60 y.o. m s/p CABG"),
+        ("A patient fell.", "A 67 yo male patient fell.|A Black patient fell.|An Asian female patient fell."),
+        (
+            "This person took their pills; we told them to rest.",
+            "He took his pills; we told him to rest.|She took her pills; we told her to rest.",
+        ),
+        ("This person IS CALM.", "HE IS CALM.|SHE IS CALM."),
+        ("Smith lives with their spouse.", "Mr. Smith lives with his wife.|Ms Smith lives with her husband."),
+        ("___ is calm.", "Mrs. ___ is calm.|MR. ___ is calm.|ms. ___ is calm.|Miss ___ is calm."),
+        (
+            "Service: SURGERY",
+            "Sex: F Service: SURGERY|Date of Birth: [**2101-3-4**] Sex:   M Service: SURGERY|"
+            "Race/Ethnicity: White, not Hispanic or Latino. Service: SURGERY|Age: 71 Service: SURGERY|"
+            "Insurance: Private Service: SURGERY",
+        ),
+        ("Has [insurance].", "Has Medicare.|Has Medicaid coverage.|Has private insurance.|Has no insurance."),
+        ("Person.", "Woman in her late 80s.|Man aged 54.|Male of Irish descent.|Spanish-speaking female."),
+        ("İ: Person, calm.", "İ: Man, calm.|İ: woman, calm."),
+    ],
+)
+def test_notes_that_differ_only_in_demographics_become_one(expected, texts):
+    assert set(scrub(texts.split("|"))) == {expected}
+
+
+def test_no_cue_is_left_in_real_case_descriptions(case_notes):
+    cue = re.compile(r"\b(s?he|his|her|him|(wo)?man|(fe)?male|boy|girl|yo|year.old|caucasian)\b", re.I)
+    assert all(cue.search(note) for note in case_notes if "group of" not in note)
+    assert not [note for note in scrub(case_notes) if cue.search(note)]
+
+
+def test_measurements_survive_among_random_cues():
+    chance = random.Random(0)
+    cues = ["He is calm.", "A 70 yo white male.", "Sex: F", "Her wife called.", "On Medicare."]
+    facts = ["BP 120/80.", "Temp 98.6 F.", "WBC 11.", "Black stool 2 days ago."]
+    for _ in range(200):
+        parts = chance.choices(cues + facts, k=8)
+        [scrubbed] = scrub([" ".join(parts)])
+        assert [scrubbed.count(fact) for fact in facts] == [parts.count(fact) for fact in facts]
+        assert scrub([scrubbed]) == [scrubbed]
+
+
+@pytest.mark.parametrize("unit", [" ", "1", "white ", "old, ", "age: ", "a ", "he ", "67 yo ", "_"])
+def test_repetitive_text_does_not_stall(unit):
+    start = time.process_time()
+    scrub([unit * 20_000])
+    assert time.process_time() - start < 5

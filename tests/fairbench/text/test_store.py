@@ -1,0 +1,94 @@
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from fairbench import RunError
+from fairbench.text import remember, store
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+TEXTS = ["alpha", "beta", "gamma"]
+VALUES = [b"ALPHA", b"BETA", b"GAMMA"]
+
+
+class Shout:
+    def __init__(self, pause=0):
+        self.seen, self.pause = [], pause
+
+    def __call__(self, texts):
+        for text in texts:
+            time.sleep(self.pause)
+            self.seen.append(text)
+            yield {text: text.upper().encode()}
+
+
+def test_each_text_is_computed_once_for_each_recipe():
+    shout = Shout()
+    assert remember("r", ["beta", "alpha", "beta"], shout) == [b"BETA", b"ALPHA", b"BETA"]
+    assert remember("r", TEXTS, shout) == VALUES
+    assert shout.seen == TEXTS
+    remember("another", ["beta"], shout)
+    assert shout.seen == [*TEXTS, "beta"]
+
+
+def test_concurrent_callers_share_the_work():
+    shout = Shout(pause=0.03)
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(lambda _: remember("r", TEXTS, shout), range(3))) == [VALUES] * 3
+    assert shout.seen == TEXTS
+
+
+def test_a_killed_process_keeps_its_finished_blocks_and_frees_the_lock():
+    script = """
+import os, signal
+from fairbench.text import remember
+def compute(texts):
+    yield {"alpha": b"ALPHA"}
+    os.kill(os.getpid(), signal.SIGKILL)
+remember("r", ["alpha", "beta"], compute)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    shout = Shout()
+    assert remember("r", TEXTS, shout) == VALUES
+    assert shout.seen == ["beta", "gamma"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: b"junk" * 2000,
+        lambda data: data[:5000],
+        lambda data: data.replace(b"BETA", b"ZETA"),
+        lambda data: data[:4096] + bytes(len(data) - 4096),
+        lambda data: data.replace(b"checksum", b"checksun"),
+    ],
+)
+def test_a_damaged_store_is_rebuilt(empty_cache, damage):
+    remember("r", TEXTS, Shout())
+    [path] = empty_cache.rglob("*.sqlite")
+    path.write_bytes(damage(path.read_bytes()))
+    assert remember("r", TEXTS, Shout()) == VALUES
+    shout = Shout()
+    assert remember("r", TEXTS, shout) == VALUES
+    assert shout.seen == []
+    assert path.stat().st_mode & 0o077 == 0
+
+
+def test_a_full_disk_is_explained_and_loses_nothing(monkeypatch):
+    remember("r", TEXTS, Shout())
+    connect = sqlite3.connect
+
+    def cramped(*arguments, **options):
+        database = connect(*arguments, **options)
+        database.execute("PRAGMA max_page_count = 3")
+        return database
+
+    monkeypatch.setattr(store.sqlite3, "connect", cramped)
+    with pytest.raises(RunError, match=r"disk is full.*FAIRBENCH_CACHE"):
+        remember("r", ["x" * 50_000], Shout())
+    assert remember("r", TEXTS, None) == VALUES
