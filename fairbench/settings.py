@@ -56,15 +56,16 @@ S = TypeVar("S", bound=Settings)
 
 
 def validate(owner: str, model: type[S], values: Mapping[str, Any]) -> S:
-    """Build settings, or say in one message which of `owner`'s settings is wrong."""
+    """Build settings, or say in one message which is wrong. With no `owner` they are options."""
     for key in values:
         if key not in model.model_fields:
-            raise unknown_name(f"{owner} setting", key, model.model_fields)
+            raise unknown_name(f"{owner} setting" if owner else "option", key, model.model_fields)
     try:
         return model.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
-        where = ".".join([owner, *map(str, problem["loc"][:1])])
+        key = "".join(map(str, problem["loc"][:1]))
+        where = ".".join(filter(None, (owner, key))) if owner else f"--{key.replace('_', '-')}"
         if problem["type"] == "missing":
             raise UserError(f"The setting {where} is required. Add --set {where}=VALUE.") from None
         given = f" (got {problem['input']!r})" if problem["loc"] else ""

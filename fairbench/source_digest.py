@@ -30,7 +30,9 @@ def source_digest(module: str) -> str:
         name = pending.pop()
         if name in hashes or (path := _locate(name, own)) is None:
             continue
-        content, imports = _read(path, name, path.stat().st_mtime_ns)
+        content, imports = _parse(
+            path.read_bytes(), name if path.stem == "__init__" else name.rpartition(".")[0]
+        )
         packaged = "." in name or path.name == "__init__.py"
         hashes[name] = (content, _data_beside(path) if packaged else [], _staleness(name, path))
         for source, names in imports:
@@ -62,15 +64,13 @@ def _imported_modules(source: str, names: tuple[str, ...], own: set[str]) -> Ite
     yield source
     yield from (f"{source}.{name}" for name in names)
     if (stub := path.with_suffix(".pyi")).is_file():
-        for home, exported in _read(stub, source, stub.stat().st_mtime_ns)[1]:
+        for home, exported in _parse(stub.read_bytes(), source)[1]:
             if not names or set(names) & set(exported):
                 yield home
 
 
 @lru_cache(maxsize=4096)
-def _read(path: Path, module: str, _modified: int) -> tuple[str, list[tuple[str, tuple[str, ...]]]]:
-    content = path.read_bytes()
-    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+def _parse(content: bytes, package: str) -> tuple[str, list[tuple[str, tuple[str, ...]]]]:
     imports: list[tuple[str, tuple[str, ...]]] = []
     statements: list[ast.AST] = list(ast.parse(content).body)
     while statements:

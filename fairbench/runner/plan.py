@@ -93,8 +93,8 @@ class Plan:
             self.notes += [note] * (note not in self.notes)
 
     def _fits(self, kind: str) -> str:
-        datasets = self.registry.of_kind("dataset").values()
-        return ", ".join(plugin.name for plugin in datasets if plugin.kind == kind and not plugin.simulate)
+        datasets = sorted(self.registry.of_kind("dataset").items())
+        return ", ".join(name for name, plugin in datasets if plugin.kind == kind and not plugin.simulate)
 
     def _check_names(self, sources: Sequence[Source]) -> None:
         study = self.study

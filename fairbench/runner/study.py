@@ -73,7 +73,7 @@ def build_study(config: Path | str | None = None, **options: Any) -> Study:
     stored = {} if config is None else _read_config(Path(config))
     given = {name: value for name, value in options.items() if value is not None}
     settings = _flatten(stored.get("set", {})) | _flatten(given.get("set", {}))
-    study = validate("run", Study, stored | given | {"set": settings})
+    study = validate("", Study, stored | given | {"set": settings})
     if not study.dataset:
         raise UserError("Name a dataset, such as --dataset mimic4. `fairbench list datasets` shows them.")
     return study

@@ -1,0 +1,24 @@
+import pytest
+
+from fairbench.source_digest import source_digest
+
+FILES = {
+    "pack/__init__.py": "",
+    "pack/method/__init__.py": "def factory():\n    from .model import Model\n",
+    "pack/method/model.py": "import json\nimport loose\nfrom pack import shared\n",
+    "pack/method/codes.toml": "",
+    "pack/shared.py": "",
+    "pack/other.py": "",
+    "loose.py": "",
+}
+
+
+@pytest.mark.parametrize("edited", FILES)
+def test_it_covers_what_is_imported_and_no_more(tmp_path, monkeypatch, edited):
+    for name, text in FILES.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    before = source_digest("pack.method")
+    (tmp_path / edited).write_text(FILES[edited] + "x = 1\n")
+    assert (source_digest("pack.method") == before) == (edited == "pack/other.py")
