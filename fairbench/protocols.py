@@ -1,12 +1,15 @@
 """What the factories of datasets, generators and methods return."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
-from fairbench.data import Cohort
-from fairbench.inputs import Inputs, Training
+    from fairbench.data import Cohort
+    from fairbench.inputs import Inputs, Training
 
 Values = TypeVar("Values")
 
