@@ -41,7 +41,7 @@ def audit(
     set: Mapping[str, Any] | None = None,
     sheet: str | None = None,
 ) -> Report:
-    """Utility, gaps and their chance levels for each score column. The options are those of `fairbench audit`.
+    """Utility, gaps and their chance levels for each score column, as `fairbench audit` gives.
 
     A score at or above `threshold` is positive. Without `patient`, each row is a patient of its own. Several
     score columns are compared as methods, against `reference` or else the first.

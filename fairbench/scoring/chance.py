@@ -14,6 +14,7 @@ from fairbench.scoring.metrics import CELLS, Rate
 
 PATIENTS_FOR_HALF_TRUST = 30
 """With this many informative patients, a group's own correlation counts as much as the pooled one."""
+FEWEST_DEGREES_OF_FREEDOM = 3
 _DRAWN_AT_ONCE = 4_000_000
 _EVENTS_PER_CELL_FOR_MARGINALS = 15
 
@@ -31,10 +32,23 @@ class Null:
         dealt = np.stack([self._deal(rate) for rate in rates], axis=1)
         if counts.resampler.layout.rows_of_patient.max() > 1:
             excess = (dealt - overall * sizes).reshape(len(dealt), -1)
-            stretched = (excess @ _stretch(counts, rates, events, rows).T).reshape(dealt.shape)
+            within, correlation = _within_patients(counts, rates, events, rows)
+            stretched = (excess @ _stretch(counts, rates, events, rows, within).T).reshape(dealt.shape)
+            for index, rate in enumerate(rates):
+                stretched[:, index] *= self._doubt(rate, correlation[index, index])[:, None]
             # Whole numbers keep the ties with the observed counts, which matter when events are few.
             dealt = np.clip(np.rint(stretched + overall * sizes), 0, sizes)
         return np.concatenate([dealt / sizes, np.broadcast_to(overall, (len(dealt), *overall.shape))], axis=2)
+
+    def _doubt(self, rate: Rate, correlation: float) -> np.ndarray:
+        """A scale for each draw. As in a t test, it allows for a variance estimated from few patients."""
+        resampler, among = self._counts.resampler, np.isin(CELLS, rate.among)[self._counts.row_cells]
+        rows = np.bincount(resampler.layout.patient, among)
+        variances = rows + max(correlation, 0) * rows * (rows - 1)
+        freedom = max(variances.sum() ** 2 / max(np.sum(variances**2 - rows), 1), FEWEST_DEGREES_OF_FREEDOM)
+        return np.sqrt(
+            freedom / resampler.random(f"doubt {rate.name}").chisquare(freedom, resampler.resamples)
+        )
 
     def _deal(self, rate: Rate) -> np.ndarray:
         """Events by group, `[resamples, groups]`."""
@@ -55,7 +69,9 @@ class Null:
         return self._dealt[rate]
 
 
-def _stretch(counts: Counts, rates: Sequence[Rate], events: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _stretch(
+    counts: Counts, rates: Sequence[Rate], events: np.ndarray, rows: np.ndarray, within: np.ndarray
+) -> np.ndarray:
     """The linear map that gives permuted counts of events the covariance of whole patients' counts.
 
     Its axes run over rates, then groups.
@@ -65,7 +81,7 @@ def _stretch(counts: Counts, rates: Sequence[Rate], events: np.ndarray, rows: np
     groups = sizes.shape[1]
     shared_rows = [(membership * rate.counts(counts.by_cell)[1]) @ membership.T for rate in rates]
     independent = sparse.block_diag(shared_rows).toarray()
-    clustered = independent + _within_patients(counts, rates, events[:, :-1] / np.maximum(sizes, 1), overall)
+    clustered = independent + within
 
     # A permutation holds each rate's total fixed, and so must the target.
     centre = np.eye(sizes.size)
@@ -81,10 +97,14 @@ def _stretch(counts: Counts, rates: Sequence[Rate], events: np.ndarray, rows: np
 
 
 def _within_patients(
-    counts: Counts, rates: Sequence[Rate], group_rates: np.ndarray, overall: np.ndarray
-) -> np.ndarray:
-    """For each two groups, the summed correlation over pairs of one patient's rows, one row in each."""
-    layout, groups = counts.resampler.layout, group_rates.shape[1]
+    counts: Counts, rates: Sequence[Rate], events: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each two groups, the summed correlation over pairs of one patient's rows, one row in each.
+
+    Also returns the mean correlation of such a pair, `[rates, rates]`.
+    """
+    layout, groups = counts.resampler.layout, rows.shape[1] - 1
+    overall, sizes = events[:, -1] / rows[:, -1], rows[:, :-1].ravel()
     repeated = layout.rows_of_patient[layout.patient] > 1
     # Rows of one cell and confusion entry are alike, so they are counted per patient and handled once.
     kinds = counts.grouping.cell[repeated] * len(CELLS) + counts.row_cells[repeated]
@@ -97,11 +117,10 @@ def _within_patients(
         for parts in ([rate.among for rate in rates], [rate.events for rate in rates])
     )
     # Residuals are taken from each group's own rate, so that a true gap is not read as correlation.
-    own = group_rates.reshape(-1, 1)
+    own = (events[:, :-1].ravel() * _inverse(sizes))[:, None]
     residuals = ((happened - among * own) * _inverse(np.sqrt(own * (1 - own)))).tocsr()
     patient_rows, patient_residuals = among @ held, residuals @ held
     # A patient pulls the group's rate towards themselves, which hides part of their residual.
-    sizes = np.concatenate([rate.counts(counts.cells)[1][:-1] for rate in rates])
     leverage = (patient_rows * _inverse(sizes)[:, None]).tocsr()
     leverage.data = _inverse(np.sqrt(np.clip(1 - leverage.data, 0, None)))
     patient_residuals = patient_residuals * leverage
@@ -119,7 +138,7 @@ def _within_patients(
     patients = weight.sum(axis=1) ** 2 * _inverse(weight.power(2).sum(axis=1))
     informative = patients * np.repeat(4 * overall * (1 - overall), groups)
     trust = np.sqrt(informative / (informative + PATIENTS_FOR_HALF_TRUST))
-    return pooled + np.outer(trust, trust) * (measured - pooled)
+    return pooled + np.outer(trust, trust) * (measured - pooled), correlation
 
 
 def _inverse(values: np.ndarray) -> np.ndarray:

@@ -38,8 +38,7 @@ def score(
     Net benefit is taken at `risk_threshold`; by default at the prevalence, which every method shares.
     """
     predictions = _checked(outcomes, predictions)
-    layout = outcomes.layout
-    resampler = Resampler(layout, seed, resamples)
+    layout, resampler = outcomes.layout, Resampler(outcomes, seed, resamples)
     groupings = [layout.grouping, *map(layout.intersection, dict.fromkeys(intersections))]
     tables = [Counts(grouping, outcomes, predictions, resampler) for grouping in groupings]
     families = [(counts, Null(counts)) for counts in tables]
@@ -69,7 +68,7 @@ def score(
         net_benefit_threshold=risk_threshold,
         min_count=min_count,
         resamples=resamples,
-        pairing=resampler.pairing(outcomes.labels) if resamples else None,
+        pairing=resampler.pairing,
     )
 
 

@@ -23,7 +23,7 @@ from fairbench.scoring.resampling import (
 from fairbench.scoring.scores import LEVEL, AttributeScore, MetricScore
 
 POWER = 0.8
-SHRINKAGE = 3
+SHRINKAGE = 4
 """Noise raises a gap most where groups are truly equal, and observed rates hide such ties. The lower limit
 therefore measures the effect of noise on rates drawn this many times closer together."""
 _PLANTED_SIZES = np.array([0, 1, 1.5, 2, 2.5, 3, 3.5, 4, 6, 12])
@@ -90,7 +90,7 @@ class GapRates:
             rates[..., columns] for rates in (self.observed, self.resampled, self.by_chance)
         )
         shrunk = overall + (observed - overall) / SHRINKAGE
-        noisy = np.clip(shrunk + resampled - observed, 0, 1)
+        noisy = np.clip(shrunk + _noise(by_chance, resampled), 0, 1)
         chance_gaps = self._gap(by_chance, kept)
         return Evidence(
             value=self._gap(observed, kept),
@@ -108,6 +108,15 @@ class GapRates:
     def _fold_gap(self, rates: np.ndarray, groups: Sequence[np.ndarray]) -> float:
         present = [kept[np.isfinite(rates[index, kept])] for index, kept in enumerate(groups)]
         return float(self._gap(rates, present)) if min(map(len, present)) > 1 else np.nan
+
+
+def _noise(by_chance: np.ndarray, resampled: np.ndarray) -> np.ndarray:
+    """The noise of the null, widened for any group whose resamples vary more.
+
+    Resamples alone will not do: a small group whose rate is extreme by luck also looks less variable.
+    """
+    null, own = (rates - rates[..., -1:] for rates in (by_chance, resampled))
+    return null * np.fmax(1, own.std(axis=0) / np.maximum(null.std(axis=0), 1e-9)) if len(null) else null
 
 
 def _plant(by_chance: np.ndarray, gaps: np.ndarray, overall: np.ndarray) -> np.ndarray:

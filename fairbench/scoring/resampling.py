@@ -4,11 +4,13 @@ import base64
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtr, stdtrit
 
-from fairbench.scoring.layout import Layout
+from fairbench.scoring.observed import Outcomes
 
 TAIL = 0.025
 DECIMALS = 6
@@ -38,18 +40,35 @@ class Tally:
 class Resampler:
     """Collects tallies, then fills them in one pass. Weights depend on the seed and the patients alone."""
 
-    def __init__(self, layout: Layout, seed: int, resamples: int) -> None:
-        self.layout, self.seed, self.resamples = layout, seed, resamples
+    def __init__(self, outcomes: Outcomes, seed: int, resamples: int) -> None:
+        self.layout, self.seed, self.resamples = outcomes.layout, seed, resamples
+        self._labels = outcomes.labels
         self._tallies: list[Tally] = []
 
     def random(self, purpose: str) -> np.random.Generator:
         """A stream of its own, so that adding one metric changes nothing in another."""
         return np.random.default_rng([self.seed, *purpose.encode()])
 
-    def pairing(self, labels: np.ndarray) -> str:
-        events = np.bincount(self.layout.patient, labels == 1)
-        patients = np.array([self.layout.rows_of_patient, events], dtype="<i8")
-        return hashlib.sha256(f"poisson {self.seed} ".encode() + patients.tobytes()).hexdigest()[:16]
+    @cached_property
+    def _classes(self) -> np.ndarray:
+        """Each patient's negative and positive rows, `[2, patients]`."""
+        events = np.bincount(self.layout.patient, self._labels == 1)
+        return np.array([self.layout.rows_of_patient - events, events], dtype="<i8")
+
+    @property
+    def pairing(self) -> str | None:
+        if not self.resamples:
+            return None
+        return hashlib.sha256(f"poisson {self.seed} ".encode() + self._classes.tobytes()).hexdigest()[:16]
+
+    @cached_property
+    def tail(self) -> float:
+        """Where to cut a percentile interval: further out, like a t interval, if few patients carry a class."""
+        if not self.resamples:
+            return TAIL
+        weights = self._classes[self._classes.any(axis=1)].astype(float) ** 2
+        patients = np.min(weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1))
+        return float(ndtr(stdtrit(patients, TAIL)))
 
     def tally(
         self,
