@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -77,6 +78,8 @@ def conditions(result: Result) -> dict[str, Any]:
     if run := result.run:
         shared |= run.model_dump(include={"preset", "seed", "folds", "min_count", "trials", "prepare"})
         shared["rules"] = run.plugins[result.dataset].settings if result.dataset in run.plugins else {}
+        # A run records a metric only when a setting changed its formula.
+        shared["metrics"] = {n: use.settings for n, use in run.plugins.items() if n in result.scores.metrics}
     return shared
 
 
@@ -103,7 +106,7 @@ def _rounded(value: Any) -> Any:
 
 
 def _laid_out(value: Any, spread: dict[str, Any] | None, indent: str = "") -> str:
-    """JSON with an entry per line where `spread` says so, which keeps files small and their diffs readable."""
+    """JSON with an entry per line where `spread` says so, for small files and readable diffs."""
     if spread is None or not value:
         return json.dumps(value, separators=(",", ":"))
     inner = f"{indent} "
@@ -178,6 +181,8 @@ def _require_sense(result: Result) -> None:
         raise ValueError("its dataset is not the name of a plugin")
     if (result.cohort is None) != (result.run is None):
         raise ValueError("it has only one of cohort and run")
+    if result.run and shlex.split(result.run.command)[:2] != ["fairbench", "run"]:
+        raise ValueError("its command is not a `fairbench run`")
     for name, metric in result.scores.metrics.items():
         for estimate in (metric, *metric.by_attribute.values()):
             figures = [getattr(estimate, field) for field in ("value", "low", "high", "chance")]

@@ -29,14 +29,11 @@ def publish_scores(scores: Scores, *, simulated: bool) -> Scores:
             name: _gap(metric, rates) if metric.kind == "gap" else _overall(name, metric, rates)
             for name, metric in metrics.items()
         }
-        if sum(rates.total[:4]) <= STORED:
-            # With as many resamples as rows, one could solve for each row's own contribution.
-            metrics = {name: _without_replicates(metric) for name, metric in metrics.items()}
-            groups = [group.model_copy(update={"replicates": {}}) for group in groups]
     threshold = None if _classes_small(rates) else scores.net_benefit_threshold
-    return scores.model_copy(
+    scores = scores.model_copy(
         update={"groups": groups, "metrics": metrics, "net_benefit_threshold": threshold}
     )
+    return scores if simulated or sum(rates.total[:4]) > STORED else _without_resamples(scores)
 
 
 def _group(group: GroupScore, rates: RateTable) -> GroupScore:
@@ -76,9 +73,15 @@ def _without_small_name(metric: MetricScore, rates: RateTable) -> MetricScore:
     )
 
 
-def _without_replicates(metric: MetricScore) -> MetricScore:
-    parts = {name: part.model_copy(update={"replicates": None}) for name, part in metric.by_attribute.items()}
-    return metric.model_copy(update={"replicates": None, "by_attribute": parts})
+def _without_resamples(scores: Scores) -> Scores:
+    """With as many resamples as rows, or a hash of so few labels, one could solve for each row."""
+    content = scores.model_dump(
+        exclude={
+            "metrics": {"__all__": {"replicates": True, "by_attribute": {"__all__": {"replicates"}}}},
+            "groups": {"__all__": {"replicates"}},
+        }
+    )
+    return Scores(**content | {"pairing": None})
 
 
 def _overall(name: str, metric: MetricScore, rates: RateTable) -> MetricScore:

@@ -19,13 +19,17 @@ def patients_from(cells):
     """`{group: (tp, fn, fp, tn)}` as the rows of a cohort whose one attribute is race."""
     kinds = [(1, 1), (1, 0), (0, 1), (0, 0)]
     rows = [(group, *kinds[k]) for group, counts in cells.items() for k in range(4) for _ in range(counts[k])]
-    return pd.DataFrame(rows, columns=["race", "label", "decision"]).assign(score=lambda f: 0.2 + 0.6 * f.decision)
+    return pd.DataFrame(rows, columns=["race", "label", "decision"]).assign(
+        score=lambda f: 0.2 + 0.6 * f.decision
+    )
 
 
 def random_patients(size=3000, *, skill=1.5, skew=0.0, noise_seed=0, groups=("Asian", "Black", "White")):
     """The same cohort whatever the method. `skew` lowers the scores of the second group."""
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({"race": random.choice(groups, size), "gender": random.choice(["Female", "Male"], size)})
+    frame = pd.DataFrame(
+        {"race": random.choice(groups, size), "gender": random.choice(["Female", "Male"], size)}
+    )
     frame["label"] = (random.random(size) < 0.35).astype(int)
     logit = skill * (frame.label - 0.5) + np.random.default_rng(noise_seed + 1).normal(size=size)
     logit -= skew * (frame.race == groups[1])

@@ -45,7 +45,12 @@ def test_few_of_either_class_hide_the_events_but_not_the_rows(cells):
 
 def test_a_small_confusion_cell_hides_every_rate_of_the_group():
     group = groups(published({**LARGE, "C": (30, 4, 50, 90)}, resamples=20))["C"]
-    assert group.model_dump(exclude_defaults=True) == {"attribute": "race", "group": "C", "rows": 174, "events": 34}
+    assert group.model_dump(exclude_defaults=True) == {
+        "attribute": "race",
+        "group": "C",
+        "rows": 174,
+        "events": 34,
+    }
 
 
 def test_a_group_that_another_attribute_repeats_is_no_cover():
@@ -71,6 +76,7 @@ def test_thirty_one_patients_with_twelve_positives_keep_only_totals_and_ranking(
     metrics = result.scores.metrics
     assert {name for name in metrics if metrics[name].value is not None} == {"auroc", "auprc", "brier"}
     assert not any(metric.replicates for metric in metrics.values())
+    assert result.scores.pairing is None
 
 
 def test_few_positives_hide_every_metric():
@@ -107,7 +113,13 @@ def test_other_counts_do_not_give_back_a_hidden_step():
     flow = [("All", 900), ("Adults", 700), ("Alive", 695), ("Kept", 400)]
     counts = {"Children": 200, "Few": 3, "Nearly all": 397, "Nobody": 0, "Plenty": 55}
     result = published({"A": (60, 60, 140, 140)}, cohort={"flow": flow, "counts": counts})
-    assert result.cohort.counts == {"Children": None, "Few": None, "Nearly all": None, "Nobody": 0, "Plenty": 55}
+    assert result.cohort.counts == {
+        "Children": None,
+        "Few": None,
+        "Nearly all": None,
+        "Nobody": 0,
+        "Plenty": 55,
+    }
 
 
 def test_publishing_twice_changes_nothing_and_a_half_hidden_result_is_refused():

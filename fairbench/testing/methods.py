@@ -1,0 +1,143 @@
+"""The contract of a method."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fairbench.inputs import Inputs, Part, Training
+from fairbench.plugin import MethodPlugin, Modality, Needs, TaskKind
+from fairbench.registry import installed
+from fairbench.settings import AttributeSettings, Settings, validate
+from fairbench.testing.made_up import MODALITIES, made_up_cohort, made_up_training
+from fairbench.testing.verdicts import Breach, close, require, require_unchanged
+
+EXTRAS = ("counterparts", "attributes_at_prediction", "note_embeddings", "raw_records")
+PATIENTS: dict[TaskKind, int] = {"outcome": 200, "matching": 60}
+# Between them, these lack every modality that a dataset may lack.
+SPARSE: dict[TaskKind, tuple[set[Modality], ...]] = {
+    "outcome": ({"demographics", "static"}, {"demographics", "series"}),
+    "matching": ({"demographics", "static"}, {"demographics", "notes"}),
+}
+
+
+class MethodChecks:
+    def __init__(self, plugin: MethodPlugin, settings: Settings) -> None:
+        self.plugin, self.settings = plugin, _with_attribute(settings)
+        self.base = installed().method(getattr(settings, plugin.wraps)) if plugin.wraps else None
+        self.needs = _combined(plugin.needs, self.base.needs) if self.base else plugin.needs
+        self.undeclared: str | None = None
+        try:
+            self._first_run()
+        except Exception:
+            self.undeclared = next((extra for extra in EXTRAS if self._runs_given(extra)), None)
+            if not self.undeclared:
+                raise
+
+    def valid_output(self) -> None:
+        self._require_valid(self.output, len(self.test))
+        if hasattr(self.method, "represent"):
+            shape = np.shape(self.method.represent(deepcopy(self.test.inputs)))
+            require(
+                len(shape) == 2 and shape[0] == len(self.test), "represent must return [examples, width]."
+            )
+
+    def inputs_unchanged(self) -> None:
+        require_unchanged(self.training, self.given, "data")
+        require_unchanged(self.test.inputs, self.given_inputs, "inputs")
+
+    def repeatable(self) -> None:
+        require(
+            self._agrees(self.method, np.arange(len(self.test))),
+            "Predicting twice gave different results. Turn off dropout and other noise when predicting.",
+        )
+        require(
+            self._agrees(self._fitted(deepcopy(self.training)), np.arange(len(self.test))),
+            "Two fits with one seed gave different results. Draw every random number from `data.seed`.",
+        )
+
+    def row_order(self) -> None:
+        order = np.random.default_rng(0).permutation(len(self.test))
+        require(self._agrees(self.method, order), "Reordering the test rows changed their results.")
+        require(
+            all(self._agrees(self.method, rows) for rows in (order[:7], order[-1:], order[-2:-1])),
+            "A row's result depends on the other test rows. Learn scales and thresholds in `fit`.",
+        )
+
+    def declared_needs(self) -> None:
+        require(
+            not self.undeclared, f"It runs only with what it did not declare: Needs({self.undeclared}=True)."
+        )
+        for sparse in SPARSE[self.needs.kind]:
+            modalities = sorted({*sparse, *self.needs.modalities})
+            training, test = self._data(self.needs, modalities)
+            try:
+                self._require_valid(_output(self._fitted(training), test.inputs), len(test))
+            except Exception as error:
+                raise Breach(
+                    f"It failed on a cohort with only {', '.join(modalities)} ({type(error).__name__}: {error}). "
+                    "Cope with absent modalities, or list those it needs in Needs(modalities=...)."
+                ) from error
+
+    def _data(self, needs: Needs, modalities: Any = MODALITIES) -> tuple[Training, Part]:
+        cohort = made_up_cohort(needs.kind, patients=PATIENTS[needs.kind], modalities=modalities)
+        return made_up_training(needs, cohort=cohort)
+
+    def _first_run(self, **extras: Any) -> None:
+        self.training, self.test = self._data(replace(self.needs, **extras))
+        self.given, self.given_inputs = deepcopy((self.training, self.test.inputs))
+        self.method = self._fitted(self.given)
+        self.output = _output(self.method, self.given_inputs)
+
+    def _runs_given(self, extra: str) -> bool:
+        if getattr(self.needs, extra):
+            return False
+        try:
+            self._first_run(**{extra: True})
+        except Exception:
+            return False
+        return True
+
+    def _fitted(self, training: Training) -> Any:
+        if base := self.base:
+            settings = _with_attribute(validate(base.name, base.settings, base.presets.get("fast", {})))
+            training = replace(training, new_base=lambda: base.factory(settings))
+        method = self.plugin.factory(self.settings)
+        method.fit(training)
+        return method
+
+    def _agrees(self, method: Any, rows: np.ndarray) -> bool:
+        output = _output(method, deepcopy(self.test.inputs).take(rows))
+        return all(close(output[name], values[rows]) for name, values in self.output.items())
+
+    def _require_valid(self, output: dict[str, np.ndarray], examples: int) -> None:
+        matching = self.needs.kind == "matching"
+        scores, shape = output["scores"], (examples, 3) if matching else (examples,)
+        require(scores.shape == shape, f"predict returned the shape {scores.shape}, not {shape}.")
+        require(((scores >= 0) & (scores <= 1)).all(), "predict returned NaN, or values outside 0 to 1.")
+        require(not matching or close(scores.sum(1), np.ones(examples)), "Each row of predict must sum to 1.")
+        if (decisions := output.get("decisions")) is not None:
+            labels = range(3 if matching else 2)
+            require(
+                decisions.shape == (examples,) and np.isin(decisions, labels).all(),
+                f"decide must return one of the labels {list(labels)} for each example.",
+            )
+
+
+def _output(method: Any, inputs: Inputs) -> dict[str, np.ndarray]:
+    scores = np.array(method.predict(inputs))
+    if not hasattr(method, "decide"):
+        return {"scores": scores}
+    return {"scores": scores, "decisions": np.array(method.decide(inputs, scores.copy()))}
+
+
+def _with_attribute(settings: Settings) -> Settings:
+    if isinstance(settings, AttributeSettings) and not settings.attribute:
+        return settings.model_copy(update={"attribute": "race"})
+    return settings
+
+
+def _combined(own: Needs, base: Needs) -> Needs:
+    extras = {extra: getattr(own, extra) or getattr(base, extra) for extra in EXTRAS}
+    return replace(own, modalities=(*own.modalities, *base.modalities), **extras)
