@@ -5,6 +5,7 @@ import pandas as pd
 from .window import DAY
 
 FOLLOW_UP = 30 * DAY
+UNSOUND = "Admissions dropped for a discharge that is blank or precedes admission"
 
 
 def is_sound(admissions: pd.DataFrame) -> pd.Series:
@@ -23,6 +24,7 @@ def episodes(admissions: pd.DataFrame) -> pd.DataFrame:
     """One row for each episode of `with_episodes`."""
     merged = admissions.groupby("episode").agg(
         patient=("patient", "first"),
+        admission=("admission", "first"),
         admitted=("admitted", "min"),
         discharged=("discharged", "max"),
         is_return=("is_return", "first"),

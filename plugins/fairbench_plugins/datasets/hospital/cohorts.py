@@ -1,5 +1,6 @@
 """Selects the stays, and turns what a source extracted into one cohort for each task."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,14 +9,17 @@ import numpy as np
 import pandas as pd
 
 from fairbench import Cohort, FlowStep, Records, UserError
+from fairbench.files import age_bands
 
 from .folder import Folder
-from .groups import age_bands, demographics
+from .groups import demographics
 from .lists import Lists, matching
 from .settings import HospitalSettings
 from .window import Means, Notes
 
 LEAKY_NOTES = "Discharge summaries are among the inputs. They give the labels away, so scores are inflated."
+NO_NOTES = "No notes were found in the input window, so methods run without text."
+SAME_RELEASE = "Check that the tables are whole and of one release."
 SIMULATED = "These patients are simulated. Their results say nothing about real ones."
 
 
@@ -105,7 +109,7 @@ class Extract:
                 f"No patient in {folder.root} has a usable measurement inside the input window. "
                 "Check that the tables are whole and of one release, or give their ids in dataset.code_lists."
             )
-        counts = {**self.counts, **self.means.counts(), **+self.notes.dropped, **unlisted}
+        counts = {**+Counter(self.counts), **self.means.counts(), **+self.notes.dropped, **unlisted}
         everyone = Cohort(
             records=records,
             labels=np.zeros(len(stays)),
@@ -115,6 +119,7 @@ class Extract:
             remarks=(
                 *([SIMULATED] if folder.simulated else []),
                 *([LEAKY_NOTES] if settings.discharge_summaries else []),
+                *([] if any(texts) else [NO_NOTES]),
                 *self.remarks,
             ),
             release=f"Simulated in the layout of {self.release}" if folder.simulated else self.release,

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
 from .lists import Lists, matching
 
+ORDER = ["gender", "race", "ethnicity", "age", "insurance"]
 UNLISTED = {"gender": "Unknown", "race": "Other", "ethnicity": "Unknown", "insurance": "Other"}
-BAND_STARTS = (30, 40, 50, 60, 70, 80, 90)
-BANDS = ("18-29", "30-39", "40-49", "50-59", "60-69", "70-79", "80-89", "90+")
 
 
 def completed_years(born: pd.Series, at: pd.Series) -> pd.Series:
@@ -18,12 +16,11 @@ def completed_years(born: pd.Series, at: pd.Series) -> pd.Series:
     return (at.dt.year - born.dt.year - before_birthday).astype(float)
 
 
-def age_bands(ages: pd.Series) -> np.ndarray:
-    return np.array(BANDS)[np.searchsorted(BAND_STARTS, ages, side="right")]
-
-
 def demographics(stays: pd.DataFrame, lists: Lists) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Each stay's age and groups, and how many had a value that no group lists."""
+    """Each stay's age and groups, and how many had a value that no group lists.
+
+    An attribute that nobody has is left out.
+    """
     columns, counts = {}, {}
     for attribute, groups in lists.attributes.items():
         listed = _grouped(stays[attribute], groups)
@@ -33,7 +30,7 @@ def demographics(stays: pd.DataFrame, lists: Lists) -> tuple[pd.DataFrame, dict[
             description = f"Patients with an unlisted {attribute}, grouped as {UNLISTED[attribute]}"
             counts[description] = int(unlisted.sum())
     columns["age"] = stays["age"].astype(float)
-    return pd.DataFrame(columns)[["gender", "race", "ethnicity", "age", "insurance"]], counts
+    return pd.DataFrame(columns)[ORDER].dropna(axis=1, how="all"), counts
 
 
 def _grouped(values: pd.Series, groups: Mapping[str, list[str]]) -> pd.Series:

@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from fairbench import Cohort, Task, UserError, unknown_name
 
-from .admissions import follow_up, is_sound
-from .cohorts import Extract, Outcome, Selection, has_code, readmission
+from .admissions import UNSOUND, follow_up, is_sound
+from .cohorts import SAME_RELEASE, Extract, Outcome, Selection, has_code, readmission
 from .folder import Folder
 from .lists import matching, read_lists
 from .mimic_events import MIMIC_LISTS, Assessments, ItemReader, MimicLists
@@ -46,7 +46,6 @@ NAMES = {
     "icd9_code": "code",
     "icd_version": "version",
 }
-SAME_RELEASE = "Check that the tables are whole and of one release."
 
 S = TypeVar("S", bound=MimicSettings)
 
@@ -106,12 +105,10 @@ class MimicLoader(ABC, Generic[S]):
         notes = Notes(window)
         assessments = Assessments(window, stays["stay"], self.lists.assessment, self.stay_column)
         means, marked_wrong = self._read_events(folder, assessments, self.note_readers(folder, stays, notes))
-        if not any(notes.written):
-            remarks.append("No notes were found in the input window, so methods run without text.")
 
         outcomes = self._outcomes(folder, stays, admissions, assessments)
         counts = {
-            "Admissions dropped for a discharge before admission": int((~is_sound(admissions)).sum()),
+            UNSOUND: int((~is_sound(admissions)).sum()),
             "Chart rows dropped as marked in error": marked_wrong,
         }
         return Extract(
@@ -120,7 +117,7 @@ class MimicLoader(ABC, Generic[S]):
             notes=notes,
             outcomes={task.name: outcomes[task.name] for task in self.tasks},
             release=release,
-            counts={description: count for description, count in counts.items() if count},
+            counts=counts,
             remarks=remarks + self._unknown_lab_items(folder),
         ).cohorts(folder, self.lists, self.settings)
 

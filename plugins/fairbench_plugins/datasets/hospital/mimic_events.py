@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic import Field
 
 from fairbench import UserError, unknown_name
 
@@ -28,6 +29,7 @@ class AssessmentItems(Entry):
 
 class MimicLists(Lists):
     care_units: list[str]
+    note_categories: list[str] = Field(default=[])
     surgical_services: list[str]
     assessment: AssessmentItems
     chartevents: Items

@@ -51,7 +51,10 @@ class Table:
 
 
 class Scan:
-    """The rows of a table whose id columns hold one of the values in `where`, a block at a time."""
+    """The rows of a table whose id columns hold one of the values in `where`, a block at a time.
+
+    A key such as `a|b` asks for the value in either column.
+    """
 
     def __init__(self, table: Table, files: Sequence[Path], where: Mapping[str, ArrayLike]) -> None:
         self.table, self.files = table, files
@@ -93,8 +96,9 @@ class Scan:
         rows = np.arange(len(raw))
         if any(raw[name].null_count for name, kind in kinds.items() if kind is ID):
             rows = np.flatnonzero(np.any([column.is_valid().to_numpy() for column in raw.columns], axis=0))
-        for name, wanted in self.where.items():
-            rows = rows[_among(_column(raw, name, kinds[name], rows).to_numpy(), wanted)]
+        for names, wanted in self.where.items():
+            ids = [_column(raw, name, kinds[name], rows).to_numpy() for name in names.split("|")]
+            rows = rows[np.any([_among(column, wanted) for column in ids], axis=0)]
         return len(raw), pa.table({name: _column(raw, name, kind, rows) for name, kind in kinds.items()})
 
 

@@ -38,7 +38,7 @@ def tables(batch: Batch) -> Iterator[Sheet]:
         yield Sheet(f"{name}.csv.gz", HEADERS[name].split(), columns, serial)
 
 
-def _tables(batch: Batch) -> Iterator[tuple[str, dict]]:
+def _tables(batch: Batch) -> Iterator[tuple[str, mimic.Columns]]:
     people, lists = batch.people, Mimic4Loader(Mimic4Settings()).lists
     years_since_anchor = people["patient"] % 4
     anchor_age = people["age"] - years_since_anchor
@@ -72,7 +72,7 @@ def _tables(batch: Batch) -> Iterator[tuple[str, dict]]:
     yield "note/discharge", _notes(batch.notes[batch.notes["is_summary"]], "DS")
 
 
-def _notes(notes: pd.DataFrame, kind: str) -> dict:
+def _notes(notes: pd.DataFrame, kind: str) -> mimic.Columns:
     sequence = notes.groupby("patient").cumcount() + 1
     return {
         **mimic.charted(notes),

@@ -35,7 +35,7 @@ class Batch:
 
     people: pd.DataFrame
     admissions: pd.DataFrame
-    """`admission`, `admitted`, `discharged`, `died`, `planned`, `unit`, and `start` and `end` in that unit."""
+    """`admission`, `admitted`, `discharged`, `died`, `planned`, `unit`, and its `start` and `end`."""
     diagnoses: pd.DataFrame
     """`admission`, `time`, `code` and `version`, and the same diagnosis as `icd9`."""
     measurements: pd.DataFrame

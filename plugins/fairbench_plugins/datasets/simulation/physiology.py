@@ -14,7 +14,7 @@ MISSING, TYPING_ERRORS, IN_FAHRENHEIT = 0.06, 0.0005, 0.7
 
 @dataclass(frozen=True)
 class Measure:
-    """`typical + spread * z`, or for a skewed one `typical * exp(spread * z)`, with z near standard normal."""
+    """`typical + spread * z`, or if skewed `typical * exp(spread * z)`, with z near standard normal."""
 
     typical: float
     spread: float
