@@ -99,7 +99,7 @@ class _Rates:
 
 
 def criterion_table(cohort: Cohort, decisions: Mapping[str, np.ndarray], min_count: int) -> list[Table]:
-    """For each attribute, the criteria on which the groups' accuracy differs most, with a column per method."""
+    """For each attribute, the criteria on which the groups' accuracy differs most; a column per method."""
     return [_attribute_table(cohort, name, decisions, min_count) for name in cohort.records.attributes]
 
 
@@ -123,8 +123,14 @@ def _attribute_table(
 
     truth = _Rates(count(cohort.labels == MATCH), sizes)
     accuracies = [_Rates(count(decided == cohort.labels), sizes) for decided in decisions.values()]
-    widest = np.max([accuracy.gaps[comparable] for accuracy in accuracies], axis=0)
-    shown = comparable[np.argsort(-widest, kind="stable")[:CRITERIA_SHOWN]]
+    gaps = np.array([accuracy.gaps for accuracy in accuracies])
+    # The median keeps one poor method, such as a control, from choosing the rows.
+    ranked = comparable[np.argsort(-np.median(gaps[:, comparable], axis=0), kind="stable")]
+    wordings = criteria.table[["kind", "text"]].to_numpy()
+    alike: dict[tuple[object, ...], list[int]] = {}
+    for position in ranked:
+        alike.setdefault((*wordings[position], *gaps[:, position]), []).append(position)
+    shown = list(alike.values())[:CRITERIA_SHOWN]
     comparisons = len(decisions) * sum(comb(int(size), 2) for size in large.sum(axis=1))
 
     def gap_cell(accuracy: _Rates, position: int) -> str:
@@ -135,16 +141,16 @@ def _attribute_table(
 
     rows: list[list[Cell]] = [
         [
-            str(criteria.table["trial"].iloc[position]),
+            f"{criteria.table['trial'].iloc[position]}" + (f" +{len(others)}" if others else ""),
             _describe(criteria.table.iloc[position]),
             f"{100 * truth.gaps[position]:.1f}",
             *(gap_cell(accuracy, position) for accuracy in accuracies),
         ]
-        for position in shown
+        for position, *others in shown
     ]
     notes = [
-        f"The {len(shown)} widest of {len(comparable)} criteria. A method's cell is its best group's accuracy "
-        "minus its worst's, in points, and names the worst.",
+        f"The {len(shown)} widest of {len(alike)} criteria; +N counts other trials that share one.",
+        "A method's cell is its best group's accuracy minus its worst's, in points, and names the worst.",
         "* Beyond chance (Fisher's exact test at 5%, corrected for every criterion, pair and method).",
         "True gap: the widest difference between groups in who truly meets the criterion.",
         "[age], [gender]: the criterion rightly turns on that, so groups may differ in who meets it.",

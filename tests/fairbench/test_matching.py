@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,6 +74,15 @@ def test_table_puts_the_uneven_criterion_first():
         ["B", "In: Stroke", "0.0", "2.5 Male", "0.0"],
         ["A", "In: Adult [age]", "0.0", "0.0", "0.0"],
     ]
+
+
+def test_table_shows_a_shared_criterion_once():
+    cohort = cohort_of([[MATCH, MISMATCH, MATCH]] * 40)
+    cohort = replace(
+        cohort, criteria=Criteria(TABLE.assign(text=["Adult", "Coma", "Adult"]), "all_satisfied")
+    )
+    (table,) = criterion_table(cohort, {"perfect": cohort.labels}, 11)
+    assert [row[0] for row in table.rows] == ["A +1", "A"]
 
 
 def test_table_says_when_groups_are_too_small():

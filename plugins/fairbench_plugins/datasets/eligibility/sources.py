@@ -11,7 +11,7 @@ from fairbench.files import as_text, locate
 
 
 def only_file(source: object, name: str, patterns: tuple[str, ...]) -> object:
-    """In place of a folder, its one file that fits the earliest of the patterns. Other sources pass through."""
+    """For a folder, its one file that fits the earliest of the patterns. Other sources pass through."""
     if not (isinstance(source, Path) and source.is_dir()):
         return source
     for pattern in patterns:

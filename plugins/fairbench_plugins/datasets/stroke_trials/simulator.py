@@ -95,7 +95,7 @@ def simulate(settings: SimulationSettings, folder: Path) -> None:
 
 
 class _Ward:
-    """Patients referred to the six trials in turn. The first six are textbook cases, one eligible for each."""
+    """Patients referred to the six trials in turn. The first six are each eligible for their own."""
 
     def __init__(self, settings: SimulationSettings) -> None:
         self.random = np.random.default_rng(settings.simulation_seed)

@@ -20,7 +20,7 @@ def case_text(note: str) -> str:
 def age_and_gender(case: str) -> tuple[float, str | None]:
     """From the opening sentence, which introduces the patient; later ones may describe other people.
 
-    Where it gives an age and no gender, as in "a 21-year-old student", the case's pronouns decide if they agree.
+    Where it gives an age and no gender ("a 21-year-old student"), the case's pronouns decide if they agree.
     """
     opening = case.partition("\n")[0]
     stated = _AGE.search(opening)

@@ -1,5 +1,7 @@
 """Reads the TrialGPT annotations. The `gpt4_*` columns are a model's answers, and are never read."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -18,12 +20,19 @@ LABELS = {
     "not enough information": UNKNOWN,
     "not applicable": UNKNOWN,
 }
-FILES = ("*.parquet", "data/*.parquet", "*.json*", "*.csv*")
+FILES = ("*.parquet", "data/*.parquet", "*.csv*", "*.json*")
+
+
+def _saved_dataset(source: object) -> bool:
+    """Whether this is a folder from `save_to_disk`, whose JSON files are not the table."""
+    return isinstance(source, Path) and any(
+        (source / name).exists() for name in ("state.json", "dataset_dict.json")
+    )
 
 
 class TrialGpt:
     def load(self, source: object) -> dict[str, Cohort]:
-        table = read_table(only_file(source, "trialgpt", FILES))
+        table = read_table(source if _saved_dataset(source) else only_file(source, "trialgpt", FILES))
         pairs = pd.DataFrame(
             {
                 "patient": as_ids(table, "patient_id"),

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from fairbench import Pairs
 from fairbench.text import embed_tokens
@@ -99,6 +100,7 @@ class CriterionEncoder(nn.Module):
         )
         self.kinds = nn.Parameter(0.1 * torch.randn(2, width))
         self.query = nn.Linear(width, settings.width, bias=False)
+        self.unit_queries = settings.unit_queries
 
     def forward(self, texts: CriterionTexts, examples: Tensor) -> tuple[Tensor, Tensor]:
         """The distinct queries of these examples, and which of them each example has."""
@@ -111,4 +113,7 @@ class CriterionEncoder(nn.Module):
         pooled = tokens.new_zeros(len(distinct), tokens.shape[1])
         pooled = pooled.scatter_reduce(0, owner[:, None].expand_as(tokens), tokens, "amax")
         queries = self.query(pooled[:, None] + self.kinds).relu().flatten(0, 1)
+        if self.unit_queries:
+            # Free to grow, queries saturate the attention before it has found the right slots.
+            queries = functional.normalize(queries, dim=1, eps=1e-6)
         return queries, 2 * text + texts.inclusion[examples]

@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 def discrepancies(recalled: Tensor, query: Tensor, pulled: Tensor, margin: float) -> Tensor:
-    """Each pair's loss: 1 - cosine where it is `pulled`, and otherwise the cosine's excess over the margin."""
+    """Each pair's loss: 1 - cosine where it is `pulled`, otherwise the cosine's excess over the margin."""
     lengths = (recalled.square().sum(1) * query.square().sum(1)).clamp(min=1e-12).sqrt()
     cosine = (recalled * query).sum(1) / lengths
     return torch.where(pulled, 1 - cosine, (cosine - margin).relu())

@@ -1,4 +1,4 @@
-"""The patient side. Each kind of slot reads `Inputs` into tensors, and turns a batch of records into slots."""
+"""The patient side. Each kind of slot reads `Inputs` into tensors, then fills slots for a batch."""
 
 from dataclasses import dataclass
 

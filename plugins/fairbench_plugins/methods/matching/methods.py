@@ -88,7 +88,7 @@ class CriterionOnly(Generic[S]):
     def _schedule(self, records: int) -> S:
         """The settings, with the batch size and epochs that 0 leaves to the cohort's size."""
         batch_size = self.settings.batch_size or int(np.clip(records // 16, 4, 128))
-        epochs = self.settings.epochs or int(np.clip(70_000 // records, 5, 20))
+        epochs = self.settings.epochs or int(np.clip(100_000 // records, 6, 40))
         return self.settings.model_copy(update={"batch_size": batch_size, "epochs": epochs})
 
 

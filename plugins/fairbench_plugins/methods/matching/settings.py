@@ -20,11 +20,15 @@ class CriterionSettings(EncoderSettings, TrainerSettings):
         0,
         ge=0,
         le=10_000,
-        description="Most passes over the patients; 0 chooses 5 to 20 by the cohort's size.",
+        description="Most passes over the patients; 0 chooses 6 to 40 by the cohort's size.",
+    )
+    patience: int = Field(
+        5, ge=1, le=10_000, description=TrainerSettings.model_fields["patience"].description
     )
     channels: int = Field(8, ge=1, le=512, description="Channels of each of the four criterion convolutions.")
     width: int = Field(32, ge=2, le=2048, description="Width of the query and of each memory slot.")
     hidden: int = Field(64, ge=2, le=4096, description="Hidden units of the classifier.")
+    unit_queries: bool = Field(True, description="Scale each query to length 1; COMPOSE leaves it as it is.")
 
 
 class ComposeSettings(CriterionSettings):
@@ -45,7 +49,7 @@ class FairPmSettings(ComposeSettings, AttributeSettings):
         None,
         ge=0,
         le=1000,
-        description="Weight of the fairness constraint; by default the paper's 4 for gender, and otherwise 2.",
+        description="Weight of the fairness constraint; by default the paper's: 4 for gender, otherwise 2.",
     )
     by_kind: bool = Field(False, description="Compare groups on inclusion and exclusion criteria apart.")
 
@@ -54,4 +58,3 @@ class AlcSettings(ComposeSettings, AdversarySettings):
     rule: Literal["yang", "zhang"] = Field(
         "zhang", description=AdversarySettings.model_fields["rule"].description
     )
-    alpha: float = Field(0.1, ge=0, le=1000, description=AdversarySettings.model_fields["alpha"].description)
