@@ -97,10 +97,16 @@ def _attribute(name: str, column: pd.Series) -> Attribute:
     return Attribute(name, np.array([position[text] for text in texts], np.int32)[codes], groups)
 
 
-def _reading_order(group: str) -> tuple[bool, float, bool, str]:
+def _reading_order(group: str) -> tuple[bool, float, bool, str, str]:
     """Bands by their first number ("<30", "30-39", "100+"), then words, then the missing."""
     band = re.match(r"[<>=\[( ]*(\d+(\.\d+)?)", group)
-    return group == MISSING_GROUP, float(band[1]) if band else np.inf, not group.startswith("<"), group
+    return (
+        group == MISSING_GROUP,
+        float(band[1]) if band else np.inf,
+        not group.startswith("<"),
+        group.lower(),
+        group,
+    )
 
 
 def _combinations(attributes: Sequence[Attribute], rows: int) -> tuple[np.ndarray, np.ndarray]:

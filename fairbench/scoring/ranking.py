@@ -77,8 +77,10 @@ def _curve(negatives: np.ndarray, positives: np.ndarray) -> np.ndarray:
     starts = np.flatnonzero(np.diff(positives, prepend=-np.inf))
     edges = np.empty(2 * len(starts) + 2, np.int64)
     edges[0], edges[-1] = 0, len(negatives)
-    edges[1:-1:2] = np.searchsorted(negatives, positives[starts], side="left")
-    edges[2:-1:2] = np.searchsorted(negatives, positives[starts], side="right")
+    levels = positives[starts]
+    edges[1:-1:2] = edges[2:-1:2] = first = np.searchsorted(negatives, levels)
+    tied = np.append(negatives, np.inf)[first] == levels
+    edges[2:-1:2][tied] = np.searchsorted(negatives, levels[tied], side="right")
     curve = np.zeros((2, len(edges) - 1))
     curve[0], curve[1, 1::2] = np.diff(edges), np.diff(starts, append=len(positives))
     return curve

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import hmac
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -47,7 +48,7 @@ class Resampler:
 
     def random(self, purpose: str) -> np.random.Generator:
         """A stream of its own, so that adding one metric changes nothing in another."""
-        return np.random.default_rng([self.seed, *purpose.encode()])
+        return np.random.default_rng(int.from_bytes(self._derive(purpose)))
 
     @cached_property
     def _classes(self) -> np.ndarray:
@@ -55,11 +56,25 @@ class Resampler:
         events = np.bincount(self.layout.patient, self._labels == 1)
         return np.array([self.layout.rows_of_patient - events, events], dtype="<i8")
 
+    @cached_property
+    def _key(self) -> bytes:
+        """The seed, mixed with what only the data's holder knows.
+
+        Stored replicates are weighted sums over patients. Anyone who could repeat the weights could solve
+        them for the patients of a small cohort.
+        """
+        cell = self.layout.grouping.cell
+        rows_alike = np.bincount(self.layout.patient, np.bincount(cell)[cell]).astype("<i8")
+        return hashlib.sha256(
+            f"{self.seed} ".encode() + self._classes.tobytes() + rows_alike.tobytes()
+        ).digest()
+
+    def _derive(self, purpose: str) -> bytes:
+        return hmac.digest(self._key, purpose.encode(), "sha256")
+
     @property
     def pairing(self) -> str | None:
-        if not self.resamples:
-            return None
-        return hashlib.sha256(f"poisson {self.seed} ".encode() + self._classes.tobytes()).hexdigest()[:16]
+        return self._derive("pairing").hex()[:16] if self.resamples else None
 
     @cached_property
     def tail(self) -> float:

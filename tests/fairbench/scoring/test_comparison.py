@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+from fairbench.scoring import Scores, compare, score
+from fairbench.scoring.comparison import holm
+from tests.fairbench.scoring.cohorts import built_in, observed, predictions_frame
+
+
+@pytest.fixture(scope="module")
+def frame():
+    frame = predictions_frame(6000, patients=4000)
+    fair, noise = frame["score"], np.random.default_rng(1).normal(size=len(frame))
+    return frame.assign(
+        biased=np.where(frame["gender"] == "F", fair * 0.7, fair),
+        lifted=fair,
+        levelled=fair * 0.7,
+        twin=fair + noise * 0.002,
+        noisy=fair + noise * 0.1,
+        nobody=0.0,
+        everybody=1.0,
+    )
+
+
+def scored(frame, column, **options):
+    """Through JSON, as a leaderboard reads them."""
+    scores = score(*observed(frame, column), built_in(), resamples=200, **options)
+    return Scores.model_validate_json(scores.model_dump_json())
+
+
+@pytest.fixture(scope="module")
+def rows(frame):
+    return {column: scored(frame, column) for column in frame.columns[5:]}
+
+
+def test_pairing_finds_a_difference_that_overlapping_intervals_hide(rows):
+    comparison = compare({name: rows[name] for name in ("lifted", "noisy")})
+    assert rows["noisy"].metrics["auroc"].high > rows["lifted"].metrics["auroc"].value - 0.02
+    assert comparison.beats("lifted", "noisy", "auroc") and not comparison.beats("noisy", "lifted", "auroc")
+
+
+def test_near_copies_tie_on_everything(rows):
+    comparison = compare(rows)
+    assert {d.winner for d in comparison.differences if {d.first, d.second} == {"lifted", "twin"}} == {None}
+    assert {"lifted", "twin"} <= set(comparison.leaders("auroc")) <= {"lifted", "twin", "levelled"}
+
+
+def test_gaps_are_compared_net_of_chance(rows):
+    difference = compare(rows).between("biased", "lifted", "eo")
+    biased, lifted = (rows[name].metrics["eo"] for name in ("biased", "lifted"))
+    assert difference.difference == pytest.approx(biased.value - biased.chance - lifted.value + lifted.chance)
+    assert difference.winner == "lifted"
+
+
+def test_a_higher_chance_level_alone_wins_nothing(rows):
+    gap = rows["biased"].metrics["eo"]
+    noisier = rows["biased"].model_copy(update={"metrics": {"eo": gap.model_copy(update={"chance": 0.09})}})
+    assert compare({"one": rows["biased"], "noisier": noisier}).between("one", "noisier", "eo").winner is None
+
+
+def test_only_closing_a_gap_from_above_is_levelling_down(rows):
+    flags = compare(rows, "biased").levelled_down
+    assert set(flags) == {"levelled", "nobody", "everybody"}
+    assert flags["levelled"]["eo"] == ["gender"]
+    assert compare(rows, "absent").levelled_down == {}
+
+
+def test_rows_on_other_resamples_or_rules_are_not_compared(frame, rows):
+    others = {"seed": scored(frame, "noisy", seed=1), "rule": scored(frame, "noisy", min_count=1)}
+    others["patients"] = scored(frame[1:], "noisy")
+    assert compare({"lifted": rows["lifted"], **others}, "lifted").differences == ()
+
+
+def test_holm_by_hand():
+    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])

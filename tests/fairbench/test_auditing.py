@@ -1,0 +1,111 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import fairbench
+from tests.fairbench.scoring.cohorts import predictions_frame
+
+COLUMNS = {"label": "label", "score": "score", "attributes": "race,gender"}
+OPTIONS = [f"--{name}={value}" for name, value in COLUMNS.items()]
+
+
+@pytest.fixture
+def frame():
+    return predictions_frame(600, patients=300)
+
+
+def audited(frame, **options):
+    return fairbench.audit(frame, **COLUMNS | {"resamples": 100} | options)
+
+
+def scores_of(frame, **options):
+    return audited(frame, **options).results[0].scores
+
+
+def test_the_command_prints_json_and_never_imports_torch(frame, tmp_path):
+    frame.to_csv(tmp_path / "p.csv", index=False)
+    command = [sys.executable, "-X", "importtime", "-m", "fairbench", "audit", tmp_path / "p.csv", *OPTIONS]
+    done = subprocess.run([*command, "--format=json"], capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in imported and not imported & {"torch", "transformers", "sklearn"}
+    metrics = json.loads(done.stdout)["results"][0]["metrics"]
+    assert metrics["auroc"]["value"] == pytest.approx(roc_auc_score(frame["label"], frame["score"]), abs=1e-9)
+    assert {"value", "low", "high", "chance", "p_value"} <= set(metrics["eo"]["by_attribute"]["race"])
+
+
+def test_several_scores_are_compared_against_the_first(frame, cli):
+    frame.assign(worse=1 - frame["score"]).to_csv("p.csv", index=False)
+    done = cli("audit", "p.csv", *OPTIONS, "--score=worse", "--patient=patient", "--show=comparisons,groups")
+    assert done.status == 0
+    for said in ("worse than score", "Best AUROC: score.", "Paired comparisons", "from 300 patients"):
+        assert said in done.out
+
+
+def test_a_score_at_the_threshold_is_positive(frame):
+    assert scores_of(frame.assign(score=0.3), threshold=0.3).groups[0].selection_rate == 1
+
+
+def test_row_order_changes_nothing_without_patient_ids(frame):
+    assert scores_of(frame) == scores_of(frame.sample(frac=1, random_state=0))
+
+
+def test_words_as_labels(frame):
+    expected = scores_of(frame)
+    assert scores_of(frame.assign(label=np.where(frame["label"], "Yes", "no"))) == expected
+    assert scores_of(frame.assign(label=frame["label"] + 1), positive=2) == expected
+
+
+def test_scores_that_are_not_probabilities_leave_calibration_undefined(frame):
+    report = audited(frame.assign(score=frame["score"] * 100), threshold=50)
+    scores = report.results[0].scores
+    assert scores.metrics["brier"].value is None and scores.groups[0].calibration is None
+    assert scores.metrics["eo"] == scores_of(frame).metrics["eo"]
+    assert "outside 0 to 1" in str(report)
+
+
+def test_no_resamples_gives_values_alone(frame):
+    report = audited(frame, resamples=0)
+    gap = report.results[0].scores.metrics["eo"]
+    assert (gap.value, gap.low, gap.chance) == (scores_of(frame).metrics["eo"].value, None, None)
+    assert "chance" not in str(report)
+
+
+def test_intersections_and_settings(frame):
+    metrics = scores_of(frame, attributes="Race * gender", set={"dp.across": "extremes"}).metrics
+    assert list(metrics["dp"].by_attribute) == ["race", "gender", "race*gender"]
+    assert metrics["dp"].by_attribute["race"].value == metrics["dp"].by_attribute["race"].max_difference
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "options", "message"),
+    [
+        ("score", np.nan, [], "row 5, column 'score': the value is missing"),
+        ("score", np.inf, [], "row 5, column 'score': the value is infinite"),
+        ("label", 7, [], "row 5, column 'label'"),
+        ("label", 1, ["--score=scor"], "Did you mean 'score'"),
+        ("label", 1, ["--metric=auc"], "Did you mean 'aur"),
+        ("label", 1, ["--metric=counterfactual"], "only `fairbench run`"),
+        ("label", 1, ["--reference=race"], "one of the score columns"),
+        ("label", 1, ["--threshold=nan"], "finite"),
+        ("label", 1, ["--resamples=5"], "from 100"),
+        ("label", 1, ["--min-count=0"], "1 or more"),
+        ("label", 1, ["--intersect=race"], "joins different attributes"),
+        ("label", 1, ["--set=eo.acros=pairs"], "Did you mean 'across'"),
+        ("label", 1, ["--set=erm.epochs=1"], "Unknown metric"),
+    ],
+)
+def test_mistakes_get_one_message(frame, cli, column, value, options, message):
+    frame.loc[3, column] = value
+    frame.to_csv("p.csv", index=False)
+    done = cli("audit", "p.csv", *OPTIONS, *options)
+    assert (done.status, done.out) == (2, "")
+    assert message in done.err
+
+
+def test_ambiguous_labels_ask_which_is_positive(frame):
+    with pytest.raises(fairbench.UserError, match="--positive"):
+        audited(frame.assign(label=frame["label"] + 1))
