@@ -12,6 +12,7 @@ TEXT = pd.StringDtype("pyarrow")
 # Programs write these for a missing number, date or id. In a category they are names like any other.
 MISSING_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-", "–", "—")
 LONGEST_QUOTED = 32
+LONGEST_NAME = 48
 LARGEST_EXACT_FLOAT = 2**53
 
 
@@ -27,7 +28,9 @@ def find_column(frame: pd.DataFrame, name: str) -> str:
     """The column's own name. Letter case, spaces, hyphens and underscores need not match."""
     matches = _matches(frame, name)
     if not matches:
-        raise UserError(f"{source_of(frame)}: {unknown_name('column', name, map(str, frame.columns))}")
+        # In a file without a header, a long "name" may be a note.
+        names = [str(column) for column in frame.columns if len(str(column)) <= LONGEST_NAME]
+        raise UserError(f"{source_of(frame)}: {unknown_name('column', name, names)}")
     if len(matches) > 1:
         raise UserError(f"{source_of(frame)}: {name!r} could be any of {matches}. Type the name exactly.")
     return matches[0]
@@ -66,12 +69,16 @@ def to_text(values: pd.Series) -> pd.Series:
     """Trimmed text, missing where blank. Whole numbers have no decimal point, however they were stored."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(object)
-    if values.dtype == object:
+    if _is_mixed(values):
         values = pd.Series([_cell_text(cell) for cell in values], dtype=TEXT).mask(values.isna().to_numpy())
     elif pd.api.types.is_float_dtype(values):
         values = values.astype(TEXT).str.removesuffix(".0")
     text = values.astype(TEXT).str.strip().reset_index(drop=True)
     return text.mask(flags(text == ""))
+
+
+def _is_mixed(values: pd.Series) -> bool:
+    return values.dtype == object and pd.api.types.infer_dtype(values) != "string"
 
 
 def _cell_text(cell: object) -> str:
@@ -89,7 +96,7 @@ def without_missing_words(text: pd.Series) -> pd.Series:
 
 def distinct_text(values: pd.Series) -> tuple[np.ndarray, pd.Series]:
     """Each row's position in the distinct cells, and those as text. Work on the few, then spread it."""
-    if values.dtype == object:
+    if _is_mixed(values):
         values = to_text(values)
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     return codes, to_text(pd.Series(distinct))

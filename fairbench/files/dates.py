@@ -8,6 +8,7 @@ from fairbench.files.columns import distinct_text, find_column, flags, refuse, w
 YEAR_LAST = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4})\b"
 YEAR_FIRST = r"^(\d{4})[./-](\d{1,2})[./-](\d{1,2})"
 MONTH_NAME = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+DAY = r"(?:^|[^\d:])\d\d?(?:[^\d:]|$)"
 CURE = "Write dates as 2024-01-31 or 2024-01-31 14:05."
 
 
@@ -44,7 +45,7 @@ def _parse(text: pd.Series) -> np.ndarray:
     iso = text.where(dashed | flags(text.str.fullmatch(r"\d{8}")))
     dates = _without_zone(pd.to_datetime(iso, format="ISO8601", errors="coerce", utc=True))
     # The general parser is slow and fills in what is absent, so it sees only whole dates that ISO left.
-    spelt = text.str.contains(MONTH_NAME) & text.str.contains(r"\d{4}") & text.str.contains(r"\b\d\d?\D")
+    spelt = text.str.contains(MONTH_NAME) & text.str.contains(r"\d{4}") & text.str.contains(DAY)
     clock = dashed & flags(text.str.contains(r"(?i:[ap]m|utc)$"))
     if (rest := np.isnat(dates) & (clock | flags(spelt))).any():
         dates[rest] = _without_zone(pd.to_datetime(text[rest], format="mixed", errors="coerce", utc=True))

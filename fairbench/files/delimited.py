@@ -16,7 +16,7 @@ from fairbench.errors import UserError
 from fairbench.files.columns import TEXT
 from fairbench.files.layout import ROWS_EXAMINED, filled_cells, find_header, under_header
 from fairbench.files.limits import check_size
-from fairbench.files.numbers import shows_decimal_commas
+from fairbench.files.numbers import decimal_mark
 
 # The comma is last because it loses ties: it also appears inside numbers and names.
 SEPARATORS = "\t;|,"
@@ -61,7 +61,7 @@ def _read(data: bytes, name: str) -> pd.DataFrame:
     if beyond.any():
         raise _ragged(name, beyond.idxmax(), width, len(header))
     frame = under_header(body, header, name)
-    frame.attrs["decimal_commas"] = separator != "," and shows_decimal_commas(frame)
+    frame.attrs["decimal_mark"] = decimal_mark(frame, separator)
     return frame
 
 
@@ -86,7 +86,7 @@ def _first_rows(data: bytes, separator: str) -> list[tuple[list[str], int]]:
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
-    """The commonest number of cells, and how many rows have it. Titles have one, so that counts last."""
+    """The commonest number of cells, and how many rows have it. Titles have one, which does not count."""
     widths = Counter(len(row) for row in rows if len(row) > 1 and filled_cells(row))
     return widths.most_common(1)[0] if widths else (1, 0)
 

@@ -55,7 +55,9 @@ def read_excel(path: Path, sheet: str | None) -> pd.DataFrame:
             f"{path} is not a readable Excel workbook. Save it again as .xlsx, without a password."
         ) from None
     at = find_header(rows[:ROWS_EXAMINED], str(path))
-    body = pd.DataFrame(rows[at:], index=range(at + 1, len(rows) + 1), dtype=TEXT).iloc[1:]
+    width = max(map(len, rows))
+    padded = [row + [""] * (width - len(row)) for row in rows[at + 1 :]]
+    body = pd.DataFrame(padded, index=range(at + 2, len(rows) + 1), dtype=TEXT)
     return under_header(body.replace("", pd.NA), rows[at], str(path))
 
 

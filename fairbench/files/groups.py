@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairbench.errors import UserError
-from fairbench.files.columns import distinct_text, find_column, flags, refuse, source_of
+from fairbench.files.columns import as_text, distinct_text, find_column, flags, refuse, source_of
 from fairbench.files.numbers import parse_numbers
 
 MOST_GROUPS = 100
@@ -24,7 +24,8 @@ def age_bands(years: ArrayLike, *, first: int = 30, last: int = 90) -> pd.Series
     edges = range(first, last + 1, 10)
     names = np.array([f"<{first}", *(f"{edge}-{edge + 9}" for edge in edges[:-1]), f"{edges[-1]}+", None])
     ages = np.asarray(years, dtype=np.float64)
-    return _spread(pd.Series(names), np.where(np.isnan(ages), len(names) - 1, np.digitize(ages, edges)))
+    band = np.where(np.isnan(ages), len(names) - 1, np.digitize(ages, edges))
+    return pd.Series(pd.array(names, dtype="string").take(band))
 
 
 def _names_age(name: str) -> bool:
@@ -34,25 +35,27 @@ def _names_age(name: str) -> bool:
 
 
 def as_category(frame: pd.DataFrame, column: str) -> pd.Series:
-    """Text in which spellings that differ only in case or spacing become the commonest of them.
+    """A categorical in which spellings that differ only in case, spacing or a final stop are merged.
 
     Only a blank cell is missing: "NA" may be Native American, and "None" a kind of insurance.
     """
     codes, text = distinct_text(frame[find_column(frame, column)])
-    text = text.str.replace("[\\s\u00a0]+", " ", regex=True)
-    spellings = pd.DataFrame({"text": text, "key": text.str.lower(), "rows": np.bincount(codes)})
+    text = text.str.normalize("NFC").str.replace("[\\s\u00a0]+", " ", regex=True)
+    key = text.str.normalize("NFKC").str.lower().str.removesuffix(".")
+    spellings = pd.DataFrame({"text": text, "key": key, "rows": np.bincount(codes)})
     spellings["rows"] = spellings.groupby("text", dropna=False)["rows"].transform("sum")
     ranked = spellings.sort_values(["rows", "text"], ascending=[False, True])
     return _spread(ranked.groupby("key", dropna=False)["text"].transform("first").sort_index(), codes)
 
 
 def as_attribute(frame: pd.DataFrame, column: str) -> pd.Series:
-    """The group of each row, missing where the cell is blank. An age in years is banded."""
+    """The group of each row as a categorical, missing where the cell is blank. An age in years is banded."""
     column = find_column(frame, column)
     if (years := ages_in(frame, column)) is not None:
-        return age_bands(years)
+        codes, distinct = pd.factorize(years, use_na_sentinel=False)
+        return _spread(age_bands(distinct), codes)
     groups = as_category(frame, column)
-    names = pd.Series(groups.dropna().unique())
+    names = groups.cat.categories.to_series()
     where = f"{source_of(frame)}, column {column!r}"
     if names.empty:
         raise UserError(f"{where} is empty, so it has no groups to compare. Leave it out of the attributes.")
@@ -79,7 +82,7 @@ def ages_in(frame: pd.DataFrame, column: str) -> np.ndarray | None:
         return None
     if stray.any():
         # De-identified tables write every age over 89 in one of these ways.
-        capped = flags(as_category(frame, column).str.fullmatch(r"(?:> ?89|>= ?90|≥ ?90|90 ?\+)"))
+        capped = flags(as_text(frame, column).str.fullmatch(r"(?:> ?89|>= ?90|≥ ?90|90 ?\+)"))
         years, stray = np.where(capped, 90, years), stray & ~capped
     if (bad := stray | (years < 0) | (years > OLDEST)).any():
         refuse(frame, column, bad, "{} is not an age in years", "Correct it; leave an unknown age blank.")
@@ -89,4 +92,4 @@ def ages_in(frame: pd.DataFrame, column: str) -> np.ndarray | None:
 
 
 def _spread(names: pd.Series, codes: np.ndarray) -> pd.Series:
-    return pd.Series(names.astype("string").array.take(codes))
+    return pd.Series(pd.Categorical(names.astype("string")).take(codes))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairbench.errors import UserError
+from fairbench.files.columns import quoted
 from fairbench.files.limits import check_size
 
 ROWS_EXAMINED = 100
@@ -26,10 +27,13 @@ def find_header(rows: Sequence[Sequence[str]], name: str) -> int:
     used = {place for place, count in times.items() if 2 * count >= max(times.values())}
     # The first column says nothing: a title sits there, and an exported index has no name.
     telling = used - {min(used)} or used
-    return next(
-        (at for at, places in enumerate(filled) if len(places & telling) >= SHARE_NAMED * len(telling)),
-        next(at for at, places in enumerate(filled) if places),
-    )
+
+    def names_columns(places: set[int]) -> bool:
+        # A header that is one cell short is still the header, and is refused later for that.
+        return len(places & telling) >= SHARE_NAMED * len(telling) or len(places) >= max(len(telling), 3)
+
+    candidates = [at for at, places in enumerate(filled) if places]
+    return next((at for at in candidates if names_columns(filled[at])), candidates[0])
 
 
 def under_header(body: pd.DataFrame, header: Sequence[str], name: str) -> pd.DataFrame:
@@ -53,7 +57,7 @@ def checked(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     check_size(name, rows=len(frame), columns=frame.shape[1])
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()][0]
-        raise UserError(f"{name} has two columns named {repeated[:60]!r}. Rename or remove one.")
+        raise UserError(f"{name} has two columns named {quoted(repeated)}. Rename or remove one.")
     if frame.empty:
         raise UserError(f"{name} has no rows of data. It needs a row of column names and then the data.")
     return frame

@@ -44,8 +44,8 @@ def parse_numbers(frame: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndar
     none_stray = np.zeros(len(values), dtype=bool)
     if pd.api.types.is_numeric_dtype(values):
         return values.to_numpy(dtype=np.float64, na_value=np.nan, copy=True), none_stray
-    if isinstance(values.dtype, pd.StringDtype) and not _beside_decimal_commas(frame):
-        # The usual case, at a tenth of the cost. Trying a few rows first spares a doomed pass over them all.
+    if isinstance(values.dtype, pd.StringDtype) and _table_mark(frame) == ".":
+        # The usual case, and far the quickest. Trying a few rows first spares a doomed pass over them all.
         with suppress(pa.ArrowInvalid):
             _cast(values.iloc[:ROWS_SAMPLED])
             return _cast(values), none_stray
@@ -77,22 +77,27 @@ def _decimal_mark_is_comma(frame: pd.DataFrame, column: str, text: pd.Series, co
         return only_comma > only_point
     unsure = flags(text.str.fullmatch(EITHER_WAY))
     has_comma = flags(text.str.contains(",", regex=False))
-    decimal_commas = _beside_decimal_commas(frame)
-    # Without other evidence a point is a decimal mark; among decimal commas, so is a comma.
-    if (unsure := unsure & (~has_comma if decimal_commas else has_comma)).any():
-        cure = "Save the column without thousands separators and with a decimal point."
-        if decimal_commas:
-            cure = "Other columns have decimal commas: write this one likewise, without thousands separators."
+    mark = _table_mark(frame)
+    # The column cannot tell, so its mark must be the table's decimal one.
+    if (unsure := unsure & (np.where(has_comma, ",", ".") != mark)).any():
+        cure = "Save the table without thousands separators, with one decimal mark throughout."
         refuse(frame, column, unsure[codes], "{} could be a decimal or a number of thousands", cure)
-    return decimal_commas
+    return mark == ","
 
 
-def _beside_decimal_commas(frame: pd.DataFrame) -> bool:
-    return frame.attrs.get("decimal_commas", False)
+def _table_mark(frame: pd.DataFrame) -> str:
+    return frame.attrs.get("decimal_mark", ".")
 
 
-def shows_decimal_commas(frame: pd.DataFrame) -> bool:
-    """Whether the first rows of a table of text hold numbers such as 0,5 and none such as 0.5."""
+def decimal_mark(frame: pd.DataFrame, separator: str) -> str:
+    """The mark that the first rows of a delimited file show, or "" where it could be either."""
+    if separator == ",":
+        return "."
     cells = to_text(pd.Series(frame.iloc[:ROWS_SAMPLED].to_numpy(dtype=object).ravel(), dtype="string"))
     point, comma = (flags(cells.str.fullmatch(pattern)) for pattern in (WITH_POINT, WITH_COMMA))
-    return bool((comma & ~point).any() and not (point & ~comma).any())
+    if (point & ~comma).any():
+        return "."
+    if (comma & ~point).any():
+        return ","
+    # Semicolons come from countries that write a thousand as 1.000.
+    return "" if separator == ";" else "."

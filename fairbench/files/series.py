@@ -27,7 +27,8 @@ def bin_series(
     `long` has the columns `record` (a position), `hours`, `variable` (one of `variables`) and `value`.
     `ranges` gives the lowest and highest possible value, both kept. A variable without one is not checked.
     """
-    variable = pd.Index(variables).get_indexer(long["variable"])
+    codes, names = pd.factorize(long["variable"], use_na_sentinel=False)
+    variable = pd.Index(variables).get_indexer(names)[codes]
     if (variable < 0).any():
         raise ValueError("the long table has a variable that is not among `variables`")
     hours, value = (long[name].to_numpy(dtype=np.float64, na_value=np.nan) for name in ("hours", "value"))

@@ -126,7 +126,7 @@ def _deaths(one: Set, stays: list[str]) -> np.ndarray:
         raise UserError(f"{one.outcomes} has no row for {unlabelled[0]}.txt. Download it again.")
     if absent := sorted(set(deaths.index) - set(stays)):
         raise UserError(
-            f"{one.stays} lacks {len(absent):,} stays of {one.outcomes.name}, such as {absent[0]}.txt. "
+            f"{one.stays} lacks stays of {one.outcomes.name}, such as {absent[0]}.txt. "
             "Download or unpack it again."
         )
     return deaths.loc[stays].to_numpy()

@@ -58,9 +58,10 @@ def read_stays(path: Path) -> tuple[list[str], pd.DataFrame]:
     try:
         for name, data in _files(path):
             header, _, body = data.removeprefix(b"\xef\xbb\xbf").partition(b"\n")
-            if header.strip().lower() != HEADER.lower() or not body.strip():
-                raise UserError(f"{name} in {path} is not a stay's record. Download the set again.")
-            bodies[name.removesuffix(".txt")] = body.rstrip() + b"\n"
+            body = body.rstrip() + b"\n"
+            if header.strip().lower() != HEADER.lower() or body.count(b",") != 2 * body.count(b"\n"):
+                raise UserError(f"{name} in {path} is cut off or not a stay's record. Download it again.")
+            bodies[name.removesuffix(".txt")] = body
     except DAMAGE:
         raise UserError(f"{path} is cut off, damaged or not an archive. Download it again.") from None
     if not bodies:

@@ -14,16 +14,16 @@ WITH_UNIT = r"[-+]?[$€£]\s?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*\s?[A-Za-zµ°%$€£
 def read_feature(table: pd.DataFrame, column: str, *, is_code: bool) -> pd.Series:
     """Floats for a quantity and text for a category. Numbers mixed with other things are refused."""
     if is_code or isinstance(table[column].dtype, pd.CategoricalDtype):
-        return as_category(table, column)
+        return _text(table, column)
     numbers, stray = parse_numbers(table, column)
     if not stray.any():
-        if np.isnan(numbers).all() and (words := as_category(table, column)).nunique() > 1:
+        if np.isnan(numbers).all() and (words := _text(table, column)).nunique() > 1:
             return words
         return pd.Series(
             as_numbers(table, column, allow_missing=True) if np.isinf(numbers).any() else numbers
         )
 
-    text = as_category(table, column)
+    text = _text(table, column)
     numeric = ~np.isnan(numbers) | text.str.fullmatch(WITH_UNIT).to_numpy(dtype=bool, na_value=False)
     if numeric.sum() > text.count() / 2 and text[numeric].nunique() > MOST_NUMBERS_IN_A_CATEGORY:
         raise UserError(
@@ -32,3 +32,7 @@ def read_feature(table: pd.DataFrame, column: str, *, is_code: bool) -> pd.Serie
             f"leave unknown values blank. If these are codes, add {column!r} to dataset.categories."
         )
     return text
+
+
+def _text(table: pd.DataFrame, column: str) -> pd.Series:
+    return as_category(table, column).astype("string")

@@ -20,7 +20,7 @@ from fairbench.files import (
 from fairbench_plugins.datasets.table import TableSettings
 from fairbench_plugins.datasets.table.features import read_feature
 from fairbench_plugins.datasets.table.measurements import read_series
-from fairbench_plugins.datasets.table.screening import refuse_suspects
+from fairbench_plugins.datasets.table.screening import refuse_suspects, refuse_unused_patient_id
 
 USUAL_ATTRIBUTES = ("race", "ethnicity", "gender", "sex", "age", "insurance")
 NO_PATIENT = "No patient id was given, so each row counts as a different patient."
@@ -43,11 +43,15 @@ class TableLoader:
         labels = as_labels(table, settings.label, settings.positive)
         if labels.min() == labels.max():
             raise UserError(f"Every row has the same {settings.label!r}, so there is nothing to predict.")
+        if not settings.patient:
+            refuse_unused_patient_id(table)
 
         # A name in `drop` or `keep` that is no column may be a variable of the series.
         dropped = _columns(table, [name for name in settings.drop if self._is_column(table, name)])
         codes = _columns(table, settings.categories)
-        attributes = {name: as_attribute(table, name) for name in roles if roles[name] == "attributes"}
+        attributes = {
+            name: as_attribute(table, name).astype("string") for name in roles if roles[name] == "attributes"
+        }
         demographics = {name: group for name, group in attributes.items() if name not in dropped}
         for name in demographics.keys() - codes:
             if (years := ages_in(table, name)) is not None:
@@ -56,6 +60,8 @@ class TableLoader:
         features = {name: read_feature(table, name, is_code=name in codes) for name in others}
         static = {name: values for name, values in features.items() if values.notna().any()}
         notes = as_text(table, settings.note) if settings.note else None
+        if notes is not None and notes.isna().all():
+            raise UserError(f"The column {settings.note!r} is empty. Leave out dataset.note.")
         series, counts = read_series(table, settings) if settings.series else (None, {})
         if not (demographics or static or series or settings.note):
             raise UserError("No column is left to predict from. Add some, or shorten dataset.drop.")
@@ -98,15 +104,14 @@ class TableLoader:
     def _roles(self, table: pd.DataFrame) -> dict[str, str]:
         """The setting that claims each column which is no static input."""
         settings = self.settings
-        if "label" not in settings.model_fields_set and not has_column(table, settings.label):
-            raise UserError(f"Name the outcome with --set dataset.label=COLUMN. {_listing(table)}")
-        roles = {find_column(table, settings.label): "label"}
+        try:
+            roles = {find_column(table, settings.label): "label"}
+        except UserError as error:
+            raise UserError(f"{error} Name the outcome with --set dataset.label=COLUMN.") from None
         usual = [name for name in USUAL_ATTRIBUTES if has_column(table, name)]
         attributes = settings.attributes or [name for name in usual if find_column(table, name) not in roles]
         if not attributes:
-            raise UserError(
-                f"Name the groups to compare with --set dataset.attributes=A,B. {_listing(table)}"
-            )
+            raise UserError("Name the columns of the groups to compare with --set dataset.attributes=A,B.")
         claims = {"attributes": attributes, "patient": [settings.patient], "note": [settings.note]}
         for role, names in claims.items():
             for column in _columns(table, filter(None, names)):
@@ -121,11 +126,6 @@ class TableLoader:
 
 def _columns(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
     return [find_column(table, name) for name in names]
-
-
-def _listing(table: pd.DataFrame, most: int = 30) -> str:
-    more = ", ..." if table.shape[1] > most else "."
-    return f"The columns are {', '.join(table.columns[:most])}{more}"
 
 
 def _usual_name(column: str) -> str:

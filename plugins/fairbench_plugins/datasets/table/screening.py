@@ -14,17 +14,30 @@ ID_WORDS = {"id", "ids", "mrn", "csn", "nbr", "uuid", "guid", "identifier", "ssn
 ID_NAME = re.compile(
     r"(patient|pat|pt|subject|person|record|encounter|visit|stay|case|study|row)(id|no|num(ber)?)?"
 )
+PATIENT_NAME = re.compile(
+    r"(patient|pat|pt|subject|subj|usubj|person|participant)(id|no|nbr|num(ber)?)|mrn|patient"
+)
 # Fewer rows than this cannot tell an id from chance; fewer values than this make a code, such as a ward's.
 FEWEST_IDS = 20
 MOST_CODES = 500
 LONG_NUMBER = 1_000_000
 
 # The mean of sensitivity and specificity.
-GIVEAWAY_ACCURACY = 0.95
+GIVEAWAY_ACCURACY, SURE_ACCURACY = 0.95, 0.9
 # A value gives the label away in part if it is this pure, and marks this share of the rarer class.
 GIVEAWAY_PURITY, GIVEAWAY_SHARE = 0.99, 0.25
 FEWEST_IN_A_LEVEL = 10
 LOG_CHANCE = log(1e-6)
+
+
+def refuse_unused_patient_id(table: pd.DataFrame) -> None:
+    """Dropping such a column is no cure: the patient's rows would still fall on both sides of a fold."""
+    for name in table:
+        if PATIENT_NAME.fullmatch("".join(_words(name))) and 2 < table[name].nunique() < table[name].count():
+            raise UserError(
+                f"{name!r} looks like a patient id, and it repeats. Keep each patient in one fold with "
+                f"--set {shlex.quote('dataset.patient=' + name)}, or rename it if it is something else."
+            )
 
 
 def refuse_suspects(
@@ -66,6 +79,10 @@ def _means(series: Series | None) -> dict[str, pd.Series]:
     return {name: pd.Series(means[:, place]) for place, name in enumerate(series.variables)}
 
 
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def _id(name: str, values: pd.Series, has_patient: bool) -> str | None:
     present = values.dropna()
     distinct = present.nunique()
@@ -74,7 +91,7 @@ def _id(name: str, values: pd.Series, has_patient: bool) -> str | None:
     is_text = not pd.api.types.is_numeric_dtype(values)
     if not is_text and (present % 1 != 0).any():
         return None
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    words = _words(name)
     named = bool(ID_WORDS.intersection(words) or ID_NAME.fullmatch("".join(words)))
     patient = (
         "" if has_patient else "; if it is the patient's, set dataset.patient to it, so that folds respect it"
@@ -102,11 +119,12 @@ def _giveaway(values: pd.Series, labels: np.ndarray) -> str | None:
     # Level 0 is the missing value.
     of_rare, of_common = (np.bincount(codes[rows] + 1, minlength=len(levels) + 1) for rows in (rare, ~rare))
     is_number = pd.api.types.is_numeric_dtype(values)
-    if is_number and _separates(_best_cut(codes, of_rare, of_common), rare):
+    if is_number and _separates(cut := _best_cut(codes, of_rare, of_common), rare) and _is_sure(cut, rare):
         return "one threshold on it gives away the label"
     # Each row is judged by the other rows of its level, or a column of unique values would look perfect.
     rare_beside, common_beside = of_rare[codes + 1] - rare, of_common[codes + 1] - ~rare
-    if _separates(rare_beside / rare.sum() > common_beside / (~rare).sum(), rare):
+    by_level = rare_beside / rare.sum() > common_beside / (~rare).sum()
+    if _separates(by_level, rare) and (not is_number or len(levels) <= 2 or _is_sure(by_level, rare)):
         return "its values give away the label"
     pure = (of_rare >= FEWEST_IN_A_LEVEL) & (of_rare >= GIVEAWAY_PURITY * (of_rare + of_common))
     # The far end of a good measurement is pure as well, so only categories and flags are held to this.
@@ -131,6 +149,15 @@ def _reveals(marked: np.ndarray, rare: np.ndarray) -> bool:
 def _separates(marked: np.ndarray, rare: np.ndarray) -> bool:
     accuracy = (marked[rare].mean() + 1 - marked[~rare].mean()) / 2
     return accuracy >= GIVEAWAY_ACCURACY and _beyond_chance(marked, rare)
+
+
+def _is_sure(marked: np.ndarray, rare: np.ndarray) -> bool:
+    """Among few rows, the best cut of a merely good measurement can reach the mark by luck."""
+    sizes = np.array([rare.sum(), (~rare).sum()])
+    errors = np.array([(~marked[rare]).sum(), marked[~rare].sum()])
+    smoothed = (errors + 1) / (sizes + 2)
+    standard_error = np.sqrt((smoothed * (1 - smoothed) / (sizes + 2)).sum()) / 2
+    return not errors.any() or 1 - (errors / sizes).mean() - 2 * standard_error >= SURE_ACCURACY
 
 
 def _marks(marked: np.ndarray, rare: np.ndarray) -> bool:
