@@ -73,6 +73,8 @@ def _scores_of(metric: str, rows: Mapping[str, Scores]) -> dict[str, MetricScore
 def _which(rows: list[str], total: int) -> str:
     if total == 1:
         return ""
+    if len(rows) == total:
+        return " (all)"
     return f" ({', '.join(rows)})" if len(rows) <= 2 else f" ({len(rows)} of {total} rows)"
 
 

@@ -78,7 +78,7 @@ class Resampler:
 
     @cached_property
     def tail(self) -> float:
-        """Where to cut a percentile interval: further out, like a t interval, if few patients carry a class."""
+        """Where to cut a percentile interval: further out, as with t, if few patients carry a class."""
         if not self.resamples:
             return TAIL
         weights = self._classes[self._classes.any(axis=1)].astype(float) ** 2

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fairbench.scoring import Scores, compare, score
-from fairbench.scoring.comparison import holm
+from fairbench.scoring.paired import holm
 from tests.fairbench.scoring.cohorts import built_in, observed, predictions_frame
 
 
@@ -62,6 +62,17 @@ def test_only_closing_a_gap_from_above_is_levelling_down(rows):
     assert set(flags) == {"levelled", "nobody", "everybody"}
     assert flags["levelled"]["eo"] == ["gender"]
     assert compare(rows, "absent").levelled_down == {}
+
+
+def test_fewer_false_alarms_for_everyone_is_not_levelling_down(frame):
+    """The FPR gap closes because groups improve in it, and the small loss in TPR evens nothing."""
+    missed = (frame["label"] == 1) & (frame.index % 5 == 0)
+    wrongly_flagged = (frame["label"] == 0) & (frame.index % np.where(frame["gender"] == "F", 7, 25) == 0)
+    frame = frame.assign(
+        before=1.0 * (frame["label"] | wrongly_flagged), after=1.0 * (frame["label"] & ~missed)
+    )
+    comparison = compare({name: scored(frame, name) for name in ("before", "after")}, "before")
+    assert comparison.beats("after", "before", "eo") and comparison.levelled_down == {}
 
 
 def test_rows_on_other_resamples_or_rules_are_not_compared(frame, rows):
