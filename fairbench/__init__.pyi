@@ -17,6 +17,7 @@ from .inputs import Inputs as Inputs
 from .inputs import Pairs as Pairs
 from .inputs import Part as Part
 from .inputs import Training as Training
+from .leaderboard.build import build_leaderboard as build_leaderboard
 from .plugin import DatasetPlugin as DatasetPlugin
 from .plugin import Download as Download
 from .plugin import GeneratorPlugin as GeneratorPlugin
@@ -40,4 +41,5 @@ from .settings import AttributeSettings as AttributeSettings
 from .settings import EncoderSettings as EncoderSettings
 from .settings import Settings as Settings
 from .settings import SimulationSettings as SimulationSettings
+from .store import read_results as read_results
 from .thresholds import best_f1_threshold as best_f1_threshold

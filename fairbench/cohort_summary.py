@@ -10,20 +10,25 @@ from fairbench.tables import Cell, Table
 
 
 def summarise(cohort: Cohort, task: Task, fingerprint: str, *, simulated: bool) -> CohortSummary:
-    positive = pd.Series(cohort.labels == 1)
+    examples = pd.DataFrame({"positive": cohort.labels == 1, "patient": pd.factorize(cohort.patients)[0]})
+    sizes = {
+        "examples": ("positive", "size"),
+        "positives": ("positive", "sum"),
+        "patients": ("patient", "nunique"),
+    }
     groups = [
-        GroupSize(attribute=name, group=group, examples=int(examples), positives=int(positives))
+        GroupSize(attribute=name, group=group, **counts)
         for name, values in cohort.attributes.items()
-        for group, examples, positives in positive.groupby(values).agg(["size", "sum"]).itertuples()
+        for group, counts in examples.groupby(values).agg(**sizes).to_dict("index").items()
     ]
     return CohortSummary(
         kind=cohort.kind,
         simulated=simulated,
         release=cohort.release,
         fingerprint=fingerprint,
-        patients=len(pd.unique(cohort.patients)),
+        patients=examples["patient"].nunique(),
         examples=len(cohort),
-        positives=int(positive.sum()),
+        positives=int(examples["positive"].sum()),
         modalities=list(cohort.records.modalities),
         flow=[(step.description, step.remaining) for step in cohort.flow],
         counts=dict(cohort.counts),

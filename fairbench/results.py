@@ -14,6 +14,8 @@ class GroupSize(Record):
     group: str
     examples: Count
     positives: Count
+    patients: Count = None
+    """Tells which groups to hide where a patient has many examples. It is never written to a file."""
 
 
 class CohortSummary(Record):

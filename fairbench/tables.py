@@ -17,6 +17,7 @@ Cell = str | int | float | None
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 # An underscore inside a word is not emphasis; "://", "www." and "@" would become links.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_LIST_MARK = re.compile(r"^(\s*\d*)([-+.)] )")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -81,7 +82,7 @@ def _as_text(table: Table) -> str:
 
 def _as_markdown(table: Table) -> str:
     title = table.title and f"**{markdown_text(table.title)}**"
-    notes = "\n".join(f"- {markdown_text(note)}" for note in table.notes)
+    notes = "\n".join("- " + _LIST_MARK.sub(r"\1\\\2", markdown_text(note)) for note in table.notes)
     return _paragraphs(title, _grid(table, "pipe", markdown_text), notes)
 
 
