@@ -37,11 +37,13 @@ def _scrub(text: str) -> str:
     position = 0
     for start, end, replacement in _edits(text):
         kept = text[position:start]
-        # Removing a cue takes one of the spaces around it too.
+        # Removing a cue takes one of the spaces or commas around it too.
         if not replacement and text.startswith(" ", end):
             end += 1
         elif not replacement:
             kept = kept.removesuffix(" ")
+            if text.startswith((",", "."), end):
+                kept = kept.removesuffix(",")
         parts += [kept, replacement]
         position = end
     return "".join([*parts, text[position:]])
@@ -134,10 +136,10 @@ def _title(found: Found) -> str | None:
     """In any other case than "Mr" these are mitral regurgitation, multiple sclerosis, milliseconds or mRS."""
     masked = _MASKED_NAME.match(found.after)
     if found.text.istitle():
-        is_title = masked or found.text.endswith(".") or _NAME.match(found.after)
+        is_title = bool(masked or found.text.endswith(".") or _NAME.match(found.after))
     else:
         named = found.text.endswith(".") and _NAME_AND_VERB.match(found.after)
-        is_title = found.opens_sentence and (masked or named)
+        is_title = found.opens_sentence and bool(masked or named)
     return "" if is_title else None
 
 

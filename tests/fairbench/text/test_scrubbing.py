@@ -62,6 +62,7 @@ def test_clinical_wording_is_untouched(text):
         ),
         ("Has [insurance].", "Has Medicare.|Has Medicaid coverage.|Has private insurance.|Has no insurance."),
         ("Person.", "Woman in her late 80s.|Man aged 54.|Male of Irish descent.|Spanish-speaking female."),
+        ("___, fell.", "Mr. ___, age 64, fell.|Ms. ___, aged 90, fell."),
         ("İ: Person, calm.", "İ: Man, calm.|İ: woman, calm."),
     ],
 )

@@ -31,7 +31,9 @@ def train(series: Tensor, settings: GanSettings, effort: int) -> EncoderDecoder:
         total = min(total, settings.max_steps or total) * effort
         shuffles = (torch.randperm(len(series), device=series.device) for _ in count())
         rows = chain.from_iterable(order.split(settings.batch_size) for order in shuffles)
-        return track((series[batch] for batch in islice(rows, total)), description, total)
+        reals = (series[batch] for batch in islice(rows, total))
+        # Under a step budget a fit takes seconds, and the run's own bar is enough.
+        return track(reals, description, total) if not settings.max_steps else reals
 
     def reconstruct(real: Tensor) -> tuple[Tensor, Tensor]:
         fake, divergence = generator(real)
