@@ -39,8 +39,8 @@ def trade_off(board: Board) -> Chart | None:
         "trade_off",
         f"figures/{board.stem}.trade-off.png",
         f"{board.title}: utility against {gap}",
-        "Up and to the left is better. Lines are 95% intervals, and rings mark the frontier. At zero, a gap is "
-        f"what chance alone would give. {_left_out(board)}".strip(),
+        "Up and to the left is better. Lines are 95% intervals, and rings mark the frontier. At zero, "
+        f"a gap is what chance alone would give. {_left_out(board)}".strip(),
         {"methods": list(map(_short, labels)), "gap": gap, "panels": panels},
     )
 

@@ -26,7 +26,7 @@ INDEX = "README"
 HIDDEN = (
     "Counts from 1 to 10 are hidden, with whatever would give them away, and groups that small are not named."
 )
-BLANKS = "n/a is undefined, or withheld to hide a small count. For that reason a gap may also be rounded."
+BLANKS = "n/a is undefined, or withheld to hide a small count. A gap may be rounded to the same end."
 
 
 def board_page(board: Board) -> Page:
@@ -66,9 +66,7 @@ def index_page(boards: Sequence[Board]) -> Page:
     if real:
         blocks += [Heading("Real patients"), Links([_link(board) for board in real])]
     if simulated:
-        warning = (
-            "These show how methods behave on made-up cohorts. They are no evidence about real patients."
-        )
+        warning = "These cohorts are made up. They are no evidence about real patients."
         blocks += [Heading("Simulated patients"), Paragraph(warning), Links([_link(b) for b in simulated])]
     datasets = {board.results[0].dataset for board in boards}
     stood_in_for = {name.removesuffix(SIMULATED_SUFFIX) for name in datasets}
@@ -79,7 +77,7 @@ def index_page(boards: Sequence[Board]) -> Page:
         blocks += [
             Heading("Restricted datasets with no real results yet"),
             Paragraph(
-                "If you hold the data, run its command, rebuild these pages, and submit the new result files. "
+                "If you hold the data, run its command, rebuild these pages, and submit the new results. "
                 "They hold aggregates only; check that your data use agreement lets you publish them."
             ),
             Commands([*map(command.format, wanted), "fairbench leaderboard"]),
@@ -143,9 +141,9 @@ def _standings(board: Board) -> Table:
         "Flags",
     ]
     notes = [
-        "A rank is one more than the number of methods that are clearly better in a paired test; = is shared.",
-        "On the frontier, no other method has both more utility and no more gap beyond chance, or as much and "
-        "less. It follows the estimates, so a method just off it may be tied with one on it.",
+        "A rank is one more than the number of methods that are clearly better. = marks a tie.",
+        "A method is on the frontier if no other betters its utility or its gap beyond chance without losing "
+        "on the other. That follows the estimates, so a method just off it may be tied with one on it.",
     ]
     return Table("", header, rows, notes)
 
@@ -201,7 +199,9 @@ def _reproduction(board: Board) -> Iterator[Block]:
     runs = {result.label: result.run for result in board.results if result.run}
     # Quoted afresh, so that nothing in a stranger's file can run as shell syntax when it is pasted.
     commands = [shlex.join(shlex.split(runs[label].command)) for label in board.rows]
-    local = " Put your own file or folder in place of PATH." * any("PATH" in line for line in commands)
+    local = " PATH is your copy of the files; an open dataset needs no --data." * any(
+        "PATH" in line for line in commands
+    )
     yield Paragraph(f"One command for each row, in the order of the table.{local}")
     yield Commands(commands)
     yield Folded(

@@ -31,7 +31,7 @@ def not_shown(board: Board) -> Iterator[str]:
     if len(board.rows) == 1:
         yield "There is one row, so nothing is compared."
     elif board.utilities and (lone := [r for r in board.rows if board.rank(r, board.utilities[0]) is None]):
-        yield f"Not ranked, since their figures are withheld or cannot be paired with others': {', '.join(lone)}."
+        yield f"Not ranked, since no paired test can be made from their files: {', '.join(lone)}."
     if hidden := dict.fromkeys(name for scores in board.rows.values() for name in partly_hidden(scores)):
         yield (
             f"Some groups' rates by {', '.join(hidden)} are hidden, since they would give away a count from "
@@ -67,4 +67,5 @@ def _against_reference(board: Board) -> Iterator[str]:
         if not clear:
             yield f"{metric.label}: no method clearly differs from {reference}."
         else:
-            yield f"{metric.label}, against {reference}: {'; '.join(clear + ['a tie for the rest'] * bool(ties))}."
+            clear += ["a tie for the rest"] * bool(ties)
+            yield f"{metric.label}, against {reference}: {'; '.join(clear)}."

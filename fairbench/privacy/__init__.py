@@ -18,5 +18,5 @@ def publish(result: Result) -> Result:
             raise UserError(f"This partly hidden result shows {found}. Write the result of the run itself.")
         return result
     cohort = result.cohort
-    scores = publish_scores(result.scores, simulated=bool(cohort and cohort.simulated))
+    scores = publish_scores(result.scores, cohort)
     return result.model_copy(update={"cohort": cohort and publish_cohort(cohort), "scores": scores})

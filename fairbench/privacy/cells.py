@@ -1,8 +1,11 @@
 """Which cells of a table by group to hide, given that each column's total is known."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
+
+from fairbench.results import CohortSummary
 
 LARGEST_SMALL = 10
 # A neighbour this large stays above the limit whichever small count is taken from it.
@@ -21,10 +24,26 @@ def small(count: float | None) -> bool:
 class Size:
     rows: int
     events: int
+    patients: int
 
     @property
     def classes(self) -> tuple[int, int]:
         return self.events, self.rows - self.events
+
+
+def sizes_of(
+    counts: Mapping[Key, tuple[int | None, int | None]], cohort: CohortSummary | None
+) -> dict[Key, Size]:
+    """From each group's rows and events. Where its patients were not counted, they are estimated."""
+    totals: Counter[str] = Counter()
+    for (attribute, _), (rows, _) in counts.items():
+        totals[attribute] += rows or 0
+    counted = {(g.attribute, g.group): g.patients for g in cohort.groups} if cohort else {}
+    sizes = {}
+    for key, (rows, events) in counts.items():
+        share = min(1, cohort.patients / totals[key[0]]) if cohort and cohort.patients else 1
+        sizes[key] = Size(rows or 0, events or 0, counted.get(key) or ceil((rows or 0) * share - 1e-9))
+    return sizes
 
 
 class GroupTable:
@@ -42,8 +61,8 @@ class GroupTable:
         # ethnicity. Hiding one of them would cover nothing.
         sightings = Counter(rows for _, rows in {(key[0], size.rows) for key, size in sizes.items()})
         self.twins = {key for key, size in sizes.items() if sightings[size.rows] > 1}
-        self.nameless = {key for key, size in sizes.items() if small(size.rows)}
-        self.hidden_rows = self.hide({key: (size.rows,) for key, size in sizes.items()}, set())
+        self.nameless = {key for key, size in sizes.items() if small(size.patients)}
+        self.hidden_rows = self.hide({key: (size.patients,) for key, size in sizes.items()}, set())
         self.hidden_events = self.hide({key: size.classes for key, size in sizes.items()}, self.hidden_rows)
 
     def hide(self, cells: Mapping[Key, Sequence[int]], already: set[Key]) -> set[Key]:
@@ -64,12 +83,16 @@ class GroupTable:
         crossed = (name for name in self.attributes if "*" in name and touched & {name, *name.split("*")})
         return hidden.union(*(self.attributes[name] for name in crossed))
 
-    def placeholders(self) -> Iterable[Key]:
-        """One entry for all the nameless groups of an attribute, which does not tell how many they are."""
-        return [(attribute, SMALL_GROUPS) for attribute in sorted({key[0] for key in self.nameless})]
+    def listed(self) -> Iterator[Key]:
+        """In their first order. One last entry stands for an attribute's nameless groups, however many."""
+        for attribute in dict.fromkeys(key[0] for key in self.sizes):
+            yield from (key for key in self.sizes if key[0] == attribute and key not in self.nameless)
+            if self.nameless.intersection(self.attributes[attribute]):
+                yield attribute, SMALL_GROUPS
 
     def shown(self, key: Key) -> tuple[int | None, int | None]:
-        size = self.sizes[key]
+        if (size := self.sizes.get(key)) is None:
+            return None, None
         return (
             None if key in self.hidden_rows else size.rows,
             None if key in self.hidden_events else size.events,

@@ -1,9 +1,8 @@
 """The published form of a cohort's summary."""
 
-from collections.abc import Iterable
 from itertools import product
 
-from fairbench.privacy.cells import GroupTable, Size, small
+from fairbench.privacy.cells import GroupTable, sizes_of, small
 from fairbench.results import CohortSummary, GroupSize
 
 
@@ -34,7 +33,7 @@ def publish_cohort(cohort: CohortSummary) -> CohortSummary:
             "positives": None if classes_hidden else positives,
             "flow": [(step, count) for (step, _), count in zip(cohort.flow, flow, strict=True)],
             "counts": counts,
-            "groups": _groups(cohort.groups),
+            "groups": _groups(cohort),
         }
     )
 
@@ -54,10 +53,11 @@ def _flow(remaining: list[int], totals: list[int]) -> list[int | None]:
     return [shown[count] for count in remaining]
 
 
-def _groups(groups: Iterable[GroupSize]) -> list[GroupSize]:
-    table = GroupTable({(g.attribute, g.group): Size(g.examples or 0, g.positives or 0) for g in groups})
-    shown = {key: table.shown(key) for key in table.sizes if key not in table.nameless}
-    shown |= dict.fromkeys(table.placeholders(), (None, None))
+def _groups(cohort: CohortSummary) -> list[GroupSize]:
+    table = GroupTable(
+        sizes_of({(g.attribute, g.group): (g.examples, g.positives) for g in cohort.groups}, cohort)
+    )
+    shown = {key: table.shown(key) for key in table.listed()}
     return [
         GroupSize(attribute=attribute, group=group, examples=examples, positives=positives)
         for (attribute, group), (examples, positives) in shown.items()

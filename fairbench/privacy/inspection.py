@@ -51,6 +51,7 @@ def _counts(result: Result) -> Iterator[Named]:
     totals = (cohort.patients, cohort.examples, cohort.positives, _less(cohort.examples, cohort.positives))
     yield from (("in the cohort's totals", count) for count in totals)
     yield from (("in the cohort's counts", count) for count in cohort.counts.values())
+    yield from ((f"a group's patients under {group.attribute}", group.patients) for group in cohort.groups)
     flow = [count for _, count in cohort.flow if count is not None]
     yield from (("in the cohort's flow", abs(a - b)) for a, b in pairwise([*flow, 0]))
     sizes = [(group.attribute, group.examples, group.positives) for group in cohort.groups]

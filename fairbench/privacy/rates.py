@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fairbench.privacy.cells import LARGEST_SMALL, GroupTable, Key, Size, small
-from fairbench.scoring.scores import GroupScore
+from fairbench.privacy.cells import LARGEST_SMALL, GroupTable, Key, sizes_of, small
+from fairbench.results import CohortSummary
+from fairbench.scoring.scores import GroupScore, Scores
 
 STEPS = (0.001, 0.002, 0.005, 0.01)
 COARSEST = STEPS[-1]
@@ -38,9 +39,11 @@ def step_for(denominator: int) -> float | None:
 
 
 class RateTable:
-    def __init__(self, groups: Sequence[GroupScore], min_count: int) -> None:
-        self.min_count = min_count
-        self.table = GroupTable({(g.attribute, g.group): Size(g.rows or 0, g.events or 0) for g in groups})
+    def __init__(self, scores: Scores, cohort: CohortSummary | None) -> None:
+        self.min_count, groups = scores.min_count, scores.groups
+        self.table = GroupTable(
+            sizes_of({(g.attribute, g.group): (g.rows, g.events) for g in groups}, cohort)
+        )
         self.cells = {(g.attribute, g.group): Confusion.of(g) for g in groups}
         self.hidden = self.table.hide(self.cells, self.table.hidden_events)
         self.rate_steps: dict[str, float] = {}
@@ -67,6 +70,13 @@ class RateTable:
             sizes = [sum(cells) for side in compared for key, cells in side.items() if key in self.hidden]
             self.gap_steps[attribute] = step = step_for(min(sizes, default=0)) or COARSEST
             self.rate_steps[attribute] = step
+            pair = {key for side in compared for key in side}
+            secret = pair & self.table.nameless or any(small(n) for key in pair for n in self.cells[key])
+            if len(pair) == 2 and not secret:
+                # The small group is outside the gap. With both rates rounded, their difference can be finer.
+                self.hidden |= pair
+                fewest = min(sum(cells) for side in compared for cells in side.values())
+                self.gap_steps[attribute] = next((fine for fine in STEPS if fine * fewest > 1), COARSEST)
             return
         crowds = [
             [key for key in side if key in self.hidden or key not in self.table.twins] for side in solvable

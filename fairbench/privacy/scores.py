@@ -3,8 +3,9 @@
 from statistics import fmean
 from typing import TypeVar
 
-from fairbench.privacy.cells import Key, small
+from fairbench.privacy.cells import LARGEST_SMALL, Key, small
 from fairbench.privacy.rates import COARSEST, STEPS, RateTable, step_for
+from fairbench.results import CohortSummary
 from fairbench.scoring.resampling import STORED
 from fairbench.scoring.scores import AttributeScore, Estimate, GroupScore, MetricScore, Scores
 
@@ -15,13 +16,12 @@ BOUNDS = ("value", "low", "high")
 E = TypeVar("E", bound=Estimate)
 
 
-def publish_scores(scores: Scores, *, simulated: bool) -> Scores:
+def publish_scores(scores: Scores, cohort: CohortSummary | None) -> Scores:
     """Simulated patients' counts are hidden like any others, but their metrics stay exact."""
-    rates = RateTable(scores.groups, scores.min_count)
-    named = [group for group in scores.groups if (group.attribute, group.group) not in rates.table.nameless]
-    groups = [_group(group, rates) for group in named]
-    groups += [
-        GroupScore(attribute=a, group=g, rows=None, events=None) for a, g in rates.table.placeholders()
+    rates, simulated = RateTable(scores, cohort), bool(cohort and cohort.simulated)
+    exact = {(group.attribute, group.group): group for group in scores.groups}
+    groups = [
+        _group(exact[key], rates) if key in exact else _nameless(key, rates) for key in rates.table.listed()
     ]
     metrics = {name: _without_small_name(metric, rates) for name, metric in scores.metrics.items()}
     if not simulated:
@@ -54,6 +54,12 @@ def _group(group: GroupScore, rates: RateTable) -> GroupScore:
         replicates={} if tpr is None or fpr is None else group.replicates,
         too_small_for=group.too_small_for if covered else [],
     )
+
+
+def _nameless(key: Key, rates: RateTable) -> GroupScore:
+    largest = max(rates.table.sizes[each].rows for each in rates.table.nameless if each[0] == key[0])
+    left_out = ["selection_rate", "tpr", "fpr"] if largest <= LARGEST_SMALL < rates.min_count else []
+    return GroupScore(attribute=key[0], group=key[1], rows=None, events=None, too_small_for=left_out)
 
 
 def _rounded_rate(rate: float | None, key: Key, side: int, rates: RateTable) -> float | None:

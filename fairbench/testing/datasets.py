@@ -57,7 +57,7 @@ class DatasetChecks:
         changed = sorted(path.name for path, _ in after.items() ^ self.files_before.items())
         require(
             not changed,
-            f"Loading wrote or removed {next(iter(changed), '')} in the source. Use fairbench.scratch_folder().",
+            f"Loading changed {next(iter(changed), '')} in the source. Use fairbench.scratch_folder().",
         )
 
     def repeatable(self) -> None:

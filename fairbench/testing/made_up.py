@@ -1,4 +1,4 @@
-"""Small made-up cohorts, and what a method would be given for them. No model is loaded and nothing is read."""
+"""Small made-up cohorts, and what a method would be given for them. No model is loaded."""
 
 import zlib
 from collections.abc import Collection

@@ -76,7 +76,7 @@ class MethodChecks:
                 self._require_valid(_output(self._fitted(training), test.inputs), len(test))
             except Exception as error:
                 raise Breach(
-                    f"It failed on a cohort with only {', '.join(modalities)} ({type(error).__name__}: {error}). "
+                    f"It failed given only {', '.join(modalities)} ({type(error).__name__}: {error}). "
                     "Cope with absent modalities, or list those it needs in Needs(modalities=...)."
                 ) from error
 

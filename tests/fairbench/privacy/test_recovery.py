@@ -108,7 +108,7 @@ def fitting_counts(result, cells, secret):
 
 @pytest.mark.parametrize(("groups", "most_settled"), [(2, 0), (3, 2), (4, 2)])
 def test_a_gap_seldom_settles_a_small_cell(groups, most_settled):
-    """A rounded gap over three or more hidden groups narrows their counts, and near zero it can settle one."""
+    """A rounded gap over three or more hidden groups narrows their counts, and can settle one."""
     settled = 0
     for seed in range(100):
         random = np.random.default_rng(seed)

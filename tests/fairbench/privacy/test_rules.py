@@ -2,6 +2,7 @@ import pytest
 
 from fairbench import UserError
 from fairbench.privacy import SMALL_GROUPS, exposure, publish
+from fairbench.results import GroupSize
 from tests.fairbench.made_up_results import patients_from, random_patients, result_of
 
 LARGE = {"A": (900, 700, 2000, 9000), "B": (800, 500, 1500, 7000)}
@@ -33,8 +34,25 @@ def test_a_large_neighbour_keeps_rates_and_gaps_too_coarse_to_count_from():
     neighbour = groups(result)["B"]
     assert (neighbour.tpr, neighbour.fpr, neighbour.accuracy) == (0.62, 0.18, None)
     gap = result.scores.metrics["equal_opportunity"]
-    assert gap.value == gap.by_attribute["race"].value == 0.05  # 800/1300 - 900/1600 = 0.0529
+    assert gap.value == gap.by_attribute["race"].value == 0.053  # 800/1300 - 900/1600
+    assert (groups(result)["A"].tpr, groups(result)["A"].accuracy) == (0.56, None)
     assert gap.by_attribute["race"].max_difference is None
+
+
+def test_among_more_groups_the_gap_is_rounded_like_the_neighbours_rates():
+    result = published({**LARGE, "C": (1000, 1000, 3000, 9000), "Rare": (1, 0, 0, 2)})
+    assert groups(result)["A"].tpr == 900 / 1600
+    assert result.scores.metrics["equal_opportunity"].value == 0.08  # 2/3 of (800/1300 - 1/2) is 0.0769
+
+
+def test_the_mean_does_not_give_back_a_withheld_gap():
+    frame = patients_from({"A": (30, 8, 40, 90), "B": (60, 40, 90, 200)})
+    frame["age"] = [f"band {row % 5}" for row in range(len(frame))]
+    frame.loc[(frame.age == "band 0") & (frame.index > 300), "age"] = "band 1"
+    both = publish(result_of(frame)).scores.metrics["eo"]
+    assert [part.value for part in both.by_attribute.values()] == [None, None]
+    assert both.value == round(result_of(frame).scores.metrics["eo"].value, 2)
+    assert publish(result_of(frame.drop(columns="age"))).scores.metrics["eo"].value is None
 
 
 @pytest.mark.parametrize("cells", [(2, 3, 40, 50), (40, 50, 2, 3)], ids=["positives", "negatives"])
@@ -58,6 +76,20 @@ def test_a_group_that_another_attribute_repeats_is_no_cover():
     result = publish(result_of(frame.assign(ethnicity=frame.race.where(frame.race == "Hispanic", "Not"))))
     hidden = {(g.attribute, g.group) for g in result.scores.groups if g.events is None}
     assert hidden == {("race", "Other"), ("race", "B")}
+
+
+@pytest.mark.parametrize("patients", [3, None], ids=["counted", "estimated"])
+def test_a_few_patients_with_many_rows_are_a_small_group(patients):
+    cells = {**LARGE, "Rare": (30, 30, 30, 30)}
+    sizes = [
+        GroupSize(attribute="race", group=name, examples=sum(n), positives=sum(n[:2]), patients=sum(n) // 40)
+        for name, n in cells.items()
+    ]
+    sizes[-1] = sizes[-1].model_copy(update={"patients": patients})
+    result = published(cells, cohort={"patients": 563, "groups": sizes})
+    assert "Rare" not in result.model_dump_json()
+    assert groups(result)["B"].rows is None
+    assert all(group.patients is None for group in result.cohort.groups)
 
 
 def test_an_intersection_is_hidden_with_its_parent():

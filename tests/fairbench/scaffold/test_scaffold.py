@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import tomllib
 import venv
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -68,8 +69,8 @@ def test_a_bad_name_is_refused_and_nothing_is_touched(cli, tmp_path, kind, name,
 @pytest.fixture
 def layered_environment(tmp_path):
     """Variables for an offline environment that sees this one's packages, and installs only into itself."""
-    pytest.importorskip("pip")
-    pytest.importorskip("setuptools", minversion="70.1")
+    if not find_spec("pip"):
+        pytest.skip("this environment has no pip")
     root = tmp_path / "environment"
     venv.create(root, symlinks=True)
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": root}))
