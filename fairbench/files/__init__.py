@@ -11,9 +11,10 @@ from fairbench.files.groups import age_bands, ages_in, as_attribute, as_category
 from fairbench.files.labels import as_labels
 from fairbench.files.numbers import as_numbers, parse_numbers
 from fairbench.files.reading import read_table
-from fairbench.files.series import bin_series, read_ranges
+from fairbench.files.series import BinnedMeans, bin_series, read_ranges
 
 __all__ = [
+    "BinnedMeans",
     "age_bands",
     "ages_in",
     "as_attribute",

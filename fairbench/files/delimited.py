@@ -5,7 +5,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -61,7 +61,9 @@ def _read(data: bytes, name: str) -> pd.DataFrame:
     if beyond.any():
         raise _ragged(name, beyond.idxmax(), width, len(header))
     frame = under_header(body, header, name)
-    frame.attrs["decimal_mark"] = decimal_mark(frame, separator)
+    if separator != ",":
+        # Semicolons come from countries that write a thousand as 1.000, so no mark is assumed.
+        frame.attrs["decimal_mark"] = decimal_mark(chain(*rows[at + 1 :]), "" if separator == ";" else ".")
     return frame
 
 

@@ -16,6 +16,7 @@ from fairbench.files.columns import TEXT
 from fairbench.files.delimited import decode
 from fairbench.files.layout import ROWS_EXAMINED, find_header, under_header
 from fairbench.files.limits import check_size
+from fairbench.files.numbers import decimal_mark, unmistakable
 
 
 def choose(what: str, wanted: str | None, names: Sequence[str], source: str) -> str:
@@ -48,17 +49,20 @@ def read_excel(path: Path, sheet: str | None) -> pd.DataFrame:
                 # Some programs record a wrong size, at which reading would stop.
                 each.reset_dimensions()
             filled = [each.title for each in book.worksheets if any(map(any, each.values))]
-            cells = book[choose("sheet", sheet, filled, str(path))].values
-            rows = [["" if cell is None else str(cell) for cell in row] for row in cells]
+            cells = list(book[choose("sheet", sheet, filled, str(path))].values)
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, SyntaxError):
         raise UserError(
             f"{path} is not a readable Excel workbook. Save it again as .xlsx, without a password."
         ) from None
+    rows = [[_cell(cell) or "" for cell in row] for row in cells]
     at = find_header(rows[:ROWS_EXAMINED], str(path))
     width = max(map(len, rows))
     padded = [row + [""] * (width - len(row)) for row in rows[at + 1 :]]
     body = pd.DataFrame(padded, index=range(at + 2, len(rows) + 1), dtype=TEXT)
-    return under_header(body.replace("", pd.NA), rows[at], str(path))
+    frame = under_header(body.replace("", pd.NA), rows[at], str(path))
+    typed = (cell for row in cells[at + 1 : ROWS_EXAMINED] for cell in row if isinstance(cell, str))
+    frame.attrs["decimal_mark"] = decimal_mark(typed)
+    return frame
 
 
 def read_json(data: bytes, name: str, *, lines: bool) -> pd.DataFrame:
@@ -87,7 +91,7 @@ def _parse(text: str, name: str, first_line: int) -> Any:
     try:
         return json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
-        cure = "With one object a line, name the file .jsonl." if error.msg == "Extra data" else "Correct it."
+        cure = "Correct it. A .json file holds one list of rows, and a .jsonl file one object a line."
         line = first_line + error.lineno - 1
         raise UserError(f"{name}, line {line} is not valid JSON ({error.msg}). {cure}") from None
     except RecursionError:
@@ -111,4 +115,6 @@ def _rows(document: Any, name: str) -> list[Any]:
 
 
 def _cell(value: object) -> str | None:
+    if isinstance(value, float):
+        return unmistakable(value)
     return None if value is None or value == "" else str(value)

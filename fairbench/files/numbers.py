@@ -1,5 +1,7 @@
 """Reads numbers as people and spreadsheets write them."""
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -89,15 +91,15 @@ def _table_mark(frame: pd.DataFrame) -> str:
     return frame.attrs.get("decimal_mark", ".")
 
 
-def decimal_mark(frame: pd.DataFrame, separator: str) -> str:
-    """The mark that the first rows of a delimited file show, or "" where it could be either."""
-    if separator == ",":
-        return "."
-    cells = to_text(pd.Series(frame.iloc[:ROWS_SAMPLED].to_numpy(dtype=object).ravel(), dtype="string"))
+def decimal_mark(sample: Iterable[object], otherwise: str = ".") -> str:
+    """The decimal mark that a table's first cells of text show."""
+    cells = to_text(pd.Series(list(sample), dtype="string"))
     point, comma = (flags(cells.str.fullmatch(pattern)) for pattern in (WITH_POINT, WITH_COMMA))
     if (point & ~comma).any():
         return "."
-    if (comma & ~point).any():
-        return ","
-    # Semicolons come from countries that write a thousand as 1.000.
-    return "" if separator == ";" else "."
+    return "," if (comma & ~point).any() else otherwise
+
+
+def unmistakable(number: float) -> str:
+    """A true number as text that cannot be taken for thousands, as 1.234 could."""
+    return f"{number}0" if re.fullmatch(EITHER_WAY, str(number)) else str(number)

@@ -1,6 +1,7 @@
 """Turns a long table of measurements into means over equal steps of a window."""
 
 import tomllib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,6 +13,55 @@ from fairbench.errors import UserError
 
 Ranges = Mapping[str, tuple[float, float]]
 
+UNCHECKED = (-np.inf, np.inf)
+# Twenty minutes is no exact number of hours, yet must fall in the step that starts then.
+EDGE_TOLERANCE = 1e-9
+
+
+class BinnedMeans:
+    """The mean of each variable in each step of `0 <= hours < window_hours`, gathered block by block.
+
+    `ranges` gives the lowest and highest possible value, both kept. A variable without one is not checked.
+    """
+
+    def __init__(
+        self, *, records: int, variables: Sequence[str], ranges: Ranges, window_hours: float, steps: int
+    ) -> None:
+        self.variables = tuple(variables)
+        self.window_hours, self.steps = window_hours, steps
+        self.low, self.high = np.array([ranges.get(name, UNCHECKED) for name in variables]).reshape(-1, 2).T
+        self.shape = (records, steps, len(variables))
+        self.sums = np.zeros(np.prod(self.shape))
+        self.sizes = np.zeros(np.prod(self.shape), dtype=np.int32)
+        self.dropped: Counter[str] = Counter()
+
+    def add(self, record: np.ndarray, hours: np.ndarray, variable: np.ndarray, value: np.ndarray) -> None:
+        """`record` and `variable` are positions. An infinite value counts as impossible."""
+        inside = (hours >= 0) & (hours < self.window_hours)
+        measured = inside & ~np.isnan(value)
+        kept = measured & np.isfinite(value) & (value >= self.low[variable]) & (value <= self.high[variable])
+        self.dropped["Measurements outside the window"] += int((~inside).sum())
+        self.dropped["Measurements without a value"] += int((inside & ~measured).sum())
+        impossible = np.bincount(variable[measured & ~kept], minlength=len(self.variables))
+        for name, count in zip(self.variables, impossible.tolist(), strict=True):
+            self.dropped[f"Impossible values dropped: {name}"] += count
+
+        step = (hours[kept] * self.steps / self.window_hours + EDGE_TOLERANCE).astype(np.int64)
+        cell = np.ravel_multi_index(
+            (record[kept], np.minimum(step, self.steps - 1), variable[kept]), self.shape
+        )
+        np.add.at(self.sums, cell, value[kept])
+        np.add.at(self.sizes, cell, np.int32(1))
+
+    def series(self) -> Series:
+        values = np.full(len(self.sums), np.nan, dtype=np.float32)
+        np.divide(self.sums, self.sizes, out=values, where=self.sizes > 0)
+        return Series(values.reshape(self.shape), self.variables)
+
+    def counts(self) -> dict[str, int]:
+        """What was dropped, for `Cohort.counts`."""
+        return dict(+self.dropped)
+
 
 def bin_series(
     long: pd.DataFrame,
@@ -22,35 +72,17 @@ def bin_series(
     window_hours: float = 24,
     steps: int = 12,
 ) -> tuple[Series, dict[str, int]]:
-    """The mean of each variable in each step of `0 <= hours < window_hours`, and counts of what was dropped.
-
-    `long` has the columns `record` (a position), `hours`, `variable` (one of `variables`) and `value`.
-    `ranges` gives the lowest and highest possible value, both kept. A variable without one is not checked.
-    """
+    """`BinnedMeans` of one table of `record` (a position), `hours`, `variable` (a name) and `value`."""
     codes, names = pd.factorize(long["variable"], use_na_sentinel=False)
     variable = pd.Index(variables).get_indexer(names)[codes]
     if (variable < 0).any():
         raise ValueError("the long table has a variable that is not among `variables`")
     hours, value = (long[name].to_numpy(dtype=np.float64, na_value=np.nan) for name in ("hours", "value"))
-    low, high = np.array([ranges.get(name, (-np.inf, np.inf)) for name in variables]).reshape(-1, 2).T
-
-    inside = (hours >= 0) & (hours < window_hours)
-    measured = inside & np.isfinite(value)
-    kept = measured & (value >= low[variable]) & (value <= high[variable])
-    impossible = np.bincount(variable[measured & ~kept], minlength=len(variables))
-    counts = {
-        "Measurements outside the window": int((~inside).sum()),
-        "Measurements without a value": int((inside & ~measured).sum()),
-        **{f"Impossible values of {name}": int(n) for name, n in zip(variables, impossible, strict=True)},
-    }
-
-    step = np.minimum((hours[kept] * steps / window_hours).astype(np.int64), steps - 1)
-    cell = (long["record"].to_numpy(dtype=np.int64)[kept] * steps + step) * len(variables) + variable[kept]
-    size = records * steps * len(variables)
-    with np.errstate(invalid="ignore"):
-        means = np.bincount(cell, value[kept], size) / np.bincount(cell, minlength=size)
-    values = means.astype(np.float32).reshape(records, steps, len(variables))
-    return Series(values, tuple(variables)), {what: count for what, count in counts.items() if count}
+    means = BinnedMeans(
+        records=records, variables=variables, ranges=ranges, window_hours=window_hours, steps=steps
+    )
+    means.add(long["record"].to_numpy(dtype=np.int64), hours, variable, value)
+    return means.series(), means.counts()
 
 
 def read_ranges(path: Path) -> dict[str, tuple[float, float]]:

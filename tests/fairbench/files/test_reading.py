@@ -106,7 +106,7 @@ def test_every_format_gives_the_same_table(tmp_path, name):
         ("t.parquet", CLEAN, "not a Parquet file"),
         ("t.xlsx", CLEAN, "not a readable Excel workbook"),
         ("t.pkl", CLEAN, "Save it as CSV"),
-        ("t.json", '{"a": 1}\n{"a": 2}', "name the file .jsonl"),
+        ("t.json", '{"a": 1}\n{"a": 2}', "jsonl file one object a line"),
         ("t.json", "[" * 100_000, "nested too deeply"),
         ("t.json", '[{"a": 1, "a": 2}]', "same key twice"),
         ("t.json", "3", "does not hold a table"),
@@ -155,6 +155,14 @@ def test_a_workbook_with_several_sheets_asks_which(tmp_path):
     assert as_labels(table, "y").tolist() == [1, 0]
     with pytest.raises(UserError, match="row 6, column 'x'"):
         as_numbers(table, "x")
+
+
+def test_a_workbooks_true_numbers_are_never_in_doubt_but_its_text_can_be(tmp_path):
+    pd.DataFrame({"a": ["0,5"], "b": [1.234], "c": ["1.234"]}).to_excel(tmp_path / "t.xlsx", index=False)
+    table = read_table(tmp_path / "t.xlsx")
+    assert [as_numbers(table, name)[0] for name in "ab"] == [0.5, 1.234]
+    with pytest.raises(UserError, match="decimal or a number of thousands"):
+        as_numbers(table, "c")
 
 
 def test_parquet_keeps_long_whole_numbers_beside_a_gap(tmp_path):

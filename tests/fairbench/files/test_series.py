@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from fairbench import UserError
-from fairbench.files import bin_series, read_ranges
+from fairbench.files import BinnedMeans, bin_series, read_ranges
 
 
 def test_hand_worked_window_range_and_means():
@@ -25,7 +25,7 @@ def test_hand_worked_window_range_and_means():
     assert counts == {
         "Measurements outside the window": 2,
         "Measurements without a value": 1,
-        "Impossible values of hr": 1,
+        "Impossible values dropped: hr": 1,
     }
 
 
@@ -46,6 +46,14 @@ def test_random_tables_agree_with_a_pandas_group_by():
     means = kept.groupby(["record", kept["hours"] // 3, "variable"])["value"].mean()
     np.testing.assert_allclose(series.values[series.mask], means, rtol=1e-6)
     assert sum(counts.values()) == len(long) - len(kept)
+
+
+def test_blocks_add_up_and_each_minute_falls_in_its_own_step():
+    means = BinnedMeans(records=1, variables=["a"], ranges={}, window_hours=24, steps=1440)
+    minutes, zeros = np.arange(1440), np.zeros(1440, dtype=int)
+    for shift in (-1.0, 1.0):
+        means.add(zeros, minutes / 60, zeros, minutes + shift)
+    np.testing.assert_array_equal(means.series().values.ravel(), minutes)
 
 
 @pytest.mark.parametrize("text", ["hr = [300, 1]", "hr = 5", "hr = ['a', 'b']", "hr: 1"])

@@ -52,7 +52,7 @@ def test_hand_worked_stays(folder, packing):
         assert cohort.counts == {
             "Measurements outside the window": 1,
             "Measurements of no known variable": 1,
-            **{f"Impossible values of {name}": 1 for name in ("heart_rate", "ph", "height")},
+            **{f"Impossible values dropped: {name}": 1 for name in ("heart_rate", "ph", "height")},
         }
 
 

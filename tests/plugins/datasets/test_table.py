@@ -173,7 +173,7 @@ def test_series_in_hours(with_series, tmp_path):
     np.testing.assert_array_equal(cohort.records.series.values[..., 0], [[np.nan] * 2, [70, np.nan]])
     assert cohort.counts == {
         "Measurements outside the window": 1,
-        "Impossible values of HR": 1,
+        "Impossible values dropped: HR": 1,
         "Measurements of no row in the table": 1,
         "Rows with no measurement in the window": 1,
     }

@@ -76,7 +76,7 @@ class ChallengeLoader:
         for name, entry in VARIABLES["descriptors"].items():
             values = described[entry["parameters"][0]]
             quantities[name] = values.where(values.between(*self.ranges[name]))
-            counts[f"Impossible values of {name}"] = int(values.count() - quantities[name].count())
+            counts[f"Impossible values dropped: {name}"] = int(values.count() - quantities[name].count())
 
         demographics = pd.DataFrame(
             {"gender": described["Gender"].map(GENDERS).astype("string"), "age": quantities.pop("age")}
