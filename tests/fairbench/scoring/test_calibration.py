@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import fairbench
 from tests.fairbench.scoring.calibration import DESIGNS, measure
 
 
@@ -24,3 +25,10 @@ def test_false_alarms_and_coverage(name):
     assert shares["auroc"] >= 0.9
     assert min(share for key, share in shares.items() if key.startswith(("zero", "large"))) >= 0.9
     assert shares["found large eo"] > 0.3
+
+
+def test_the_simulators_planted_bias_is_found():
+    settings = {"dataset.patients": 4000, "dataset.bias": 1, "prepare.modalities": "demographics,static"}
+    report = fairbench.run("logistic", "mimic4-simulated", folds=2, set=settings, jobs=1)
+    race = report.results[0].scores.metrics["eo"].by_attribute["race"]
+    assert race.p_value < 0.01 and race.low > race.chance
