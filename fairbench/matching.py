@@ -134,10 +134,10 @@ def _attribute_table(
     comparisons = len(decisions) * sum(comb(int(size), 2) for size in large.sum(axis=1))
 
     def gap_cell(accuracy: _Rates, position: int) -> str:
-        if not (gap := accuracy.gaps[position]):
+        if not (gap := round(100 * accuracy.gaps[position], 1)):
             return "0.0"
         mark = "*" if accuracy.p_value(position) * comparisons < SIGNIFICANCE else ""
-        return f"{100 * gap:.1f}{mark} {groups[accuracy.extremes(position)[0]]}"
+        return f"{gap:.1f}{mark} {groups[accuracy.extremes(position)[0]]}"
 
     rows: list[list[Cell]] = [
         [

@@ -6,7 +6,8 @@ KINDS = ("inclusion", "exclusion")
 
 _REPRODUCTIVE = r"pregnan\w*|child-?\s?bearing|lactat(?:ing|ion)|breast-?\s?feeding|\w*menopaus\w*"
 _CUES = {
-    "age": r"aged?|ages|(?:years?|months?)[ -]old|older|younger|adults?|child(?!-pugh)|children|infants?|elderly",
+    "age": r"aged?|ages|(?:years?|months?)[ -]old|older|younger|adults?|elderly|infants?"
+    r"|child(?!-pugh)|children",
     "gender": r"(?:fe)?males?|(?:wo)?m[ae]n|boys?|girls?",
 }
 # "Male or female" admits everyone.

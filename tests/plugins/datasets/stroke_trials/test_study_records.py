@@ -86,11 +86,11 @@ def test_search_results_hold_several_studies(read):
     ],
 )
 def test_criteria_of_unclear_kind_are_refused(read, text):
-    with pytest.raises(UserError, match="List them in criteria.csv"):
+    with pytest.raises(UserError, match=r"List them in criteria\.csv"):
         read(study(text))
 
 
 @pytest.mark.parametrize("document", ["{", "[" * 100_000, "3", {"studies": [1]}, study(None)], ids=range(5))
 def test_other_json_is_refused(read, document):
-    with pytest.raises(UserError, match="study.json is not a ClinicalTrials.gov record"):
+    with pytest.raises(UserError, match=r"study\.json is not a ClinicalTrials\.gov record"):
         read(document)
