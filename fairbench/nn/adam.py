@@ -4,19 +4,24 @@ from collections.abc import Iterable
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
+from torch.optim.adamw import adamw
 
 
 class Adam:
-    """`torch.optim.Adam(fused=True)` with default moments, through its functional form.
+    """`torch.optim.AdamW(fused=True)` through its functional form. With no decay, that is plain Adam.
 
     The class imports PyTorch's compiler, which takes each worker longer than training on a small cohort.
     """
 
-    def __init__(self, parameters: Iterable[Tensor], learning_rate: float) -> None:
-        self.learning_rate = learning_rate
+    def __init__(self, parameters: Iterable[Tensor], learning_rate: float, weight_decay: float = 0.0) -> None:
+        self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.state = [
-            (weights, torch.zeros_like(weights), torch.zeros_like(weights), torch.zeros((), device=weights.device))
+            (
+                weights,
+                torch.zeros_like(weights),
+                torch.zeros_like(weights),
+                torch.zeros((), device=weights.device),
+            )
             for weights in parameters
         ]
 
@@ -27,10 +32,10 @@ class Adam:
         if not active:
             return
         gradients, parameters, means, squares, steps = map(list, zip(*active, strict=True))
-        adam(
+        adamw(
             parameters, gradients, means, squares, [], steps,
             lr=self.learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
-            weight_decay=0, amsgrad=False, maximize=False, fused=True,
+            weight_decay=self.weight_decay, amsgrad=False, maximize=False, fused=True,
         )  # fmt: skip
         for parameter in parameters:
             parameter.grad = None

@@ -9,6 +9,8 @@ from fairbench.plugin import Range, Space
 from fairbench.settings import AttributeSettings, Preset, Settings
 
 HEAD_WIDTH = 16
+DECAY = "Each step shrinks the weights by this times the learning rate (AdamW)."
+AVERAGING = "Validate and keep a moving average of the weights over about this many epochs; 0 turns it off."
 
 
 class TrainerSettings(Settings):
@@ -22,13 +24,21 @@ class TrainerSettings(Settings):
     patience: int = Field(
         3, ge=1, le=10_000, description="Stop after this many epochs without a better validation loss."
     )
+    weight_decay: float = Field(0.0, ge=0, le=100, description=DECAY)
+    averaging: float = Field(0.0, ge=0, le=1000, description=AVERAGING)
 
 
 class NetworkSettings(TrainerSettings):
-    """What `Backbone` reads."""
+    """What `Backbone` reads. Outcomes are noisy, so it is regularised by default."""
 
+    weight_decay: float = Field(1.0, ge=0, le=100, description=DECAY)
+    averaging: float = Field(2.0, ge=0, le=1000, description=AVERAGING)
     width: int = Field(
-        32, ge=HEAD_WIDTH, le=1024, multiple_of=HEAD_WIDTH, description="Width of each encoder and of the fused vector."
+        32,
+        ge=HEAD_WIDTH,
+        le=1024,
+        multiple_of=HEAD_WIDTH,
+        description="Width of each encoder and of the fused vector.",
     )
     layers: int = Field(1, ge=1, le=12, description="Transformer layers of the series encoder.")
     dropout: float = Field(0.1, ge=0, le=0.9, description="Dropout in the fusion layers.")
@@ -47,14 +57,26 @@ class AdversarySettings(AttributeSettings):
 
 
 # The paper names no winning values, so this is a point of its grid, with every epoch run.
-PAPER_TRAINER: dict[str, Any] = {"batch_size": 32, "learning_rate": 5e-5, "epochs": 30, "patience": 50}
+PAPER_TRAINER: dict[str, Any] = {
+    "batch_size": 32,
+    "learning_rate": 5e-5,
+    "epochs": 30,
+    "patience": 50,
+    "weight_decay": 0.0,
+    "averaging": 0.0,
+}
 PAPER_NETWORK: dict[str, Any] = {**PAPER_TRAINER, "width": 64, "layers": 2}
 
 
 def trainer_spaces(paper: Space | None = None, **own: Range | Sequence[Any]) -> dict[Preset, Space]:
     """The trainer's search spaces, with a method's `own` settings; `paper` replaces these in that preset."""
     return {
-        "fast": {"batch_size": (32, 64, 128, 256, 512), "learning_rate": Range(2e-4, 1e-2, log=True), **own},
+        "fast": {
+            "batch_size": (32, 64, 128, 256, 512),
+            "learning_rate": Range(2e-4, 1e-2, log=True),
+            "weight_decay": (0.0, 0.1, 0.3, 1.0, 3.0),
+            **own,
+        },
         # Table 8 of the FairEHR-CLP paper.
         "paper": {
             "batch_size": (16, 32, 64, 128, 256),

@@ -39,26 +39,51 @@ def train(
     called in evaluation mode without gradients after each epoch, and its values are returned.
     """
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
-    optimiser = Adam(parameters, settings.learning_rate)
+    optimiser = Adam(parameters, settings.learning_rate, settings.weight_decay)
+    average = MovingAverage(parameters)
     history: list[float] = []
     best_loss, best_epoch, best_state = math.inf, 0, None
     for epoch in range(settings.epochs):
         module.train()
-        for batch in shuffled_batches(examples, settings.batch_size, parameters[0].device):
+        batches = shuffled_batches(examples, settings.batch_size, parameters[0].device)
+        for batch in batches:
             backward(loss(batch))
             optimiser.step()
+            average.update(horizon=settings.averaging * len(batches))
         module.eval()
-        with torch.no_grad():
+        with torch.no_grad(), average.in_place():
             history.append(float(validation_loss()))
-        if history[-1] < best_loss:
-            best_loss, best_epoch = history[-1], epoch
-            best_state = {name: value.clone() for name, value in module.state_dict().items()}
-        elif epoch - best_epoch >= settings.patience:
+            if history[-1] < best_loss:
+                best_loss, best_epoch = history[-1], epoch
+                best_state = {name: value.clone() for name, value in module.state_dict().items()}
+        if epoch - best_epoch >= settings.patience:
             break
     if best_state is None:
         raise RunError("Training diverged: no epoch had a finite validation loss. Lower learning_rate.")
     module.load_state_dict(best_state)
     return history
+
+
+class MovingAverage:
+    """An exponential average of the weights over steps, in which their noise cancels."""
+
+    def __init__(self, parameters: list[nn.Parameter]) -> None:
+        self.current = [parameter.detach() for parameter in parameters]
+        self.averaged = [weights.clone() for weights in self.current]
+        self.steps = 0
+
+    def update(self, horizon: float) -> None:
+        self.steps += 1
+        # Early on the horizon is short, so that the random initial weights are soon forgotten.
+        torch._foreach_lerp_(self.averaged, self.current, 1 / max(min(horizon, self.steps / 3), 1))
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        """Give the module the average for the length of the block."""
+        kept = [weights.clone() for weights in self.current]
+        torch._foreach_copy_(self.current, self.averaged)
+        yield
+        torch._foreach_copy_(self.current, kept)
 
 
 def shuffled_batches(examples: int, size: int, device: torch.device) -> tuple[Tensor, ...]:

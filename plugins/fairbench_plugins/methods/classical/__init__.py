@@ -12,12 +12,12 @@ class LogisticSettings(Settings):
 
 
 class GbdtSettings(Settings):
-    learning_rate: float = Field(0.08, gt=0, le=1, description="Shrinkage of each tree.")
+    learning_rate: float = Field(0.1, gt=0, le=1, description="Shrinkage of each tree.")
     trees: int = Field(500, ge=1, le=100_000, description="Most trees.")
     patience: int = Field(
         20, ge=1, le=100_000, description="Stop after this many trees without a better validation loss."
     )
-    leaves: int = Field(15, ge=2, le=4096, description="Most leaves in a tree.")
+    leaves: int = Field(8, ge=2, le=4096, description="Most leaves in a tree.")
     min_leaf: int = Field(
         40, ge=1, le=100_000, description="Fewest examples in a leaf, up to a tenth of the training part."
     )

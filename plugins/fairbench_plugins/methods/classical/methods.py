@@ -6,10 +6,13 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from fairbench import Inputs, Training
 
 from . import GbdtSettings, LogisticSettings
+from .bundles import BINS, Bundles
 
 PENALTIES = (3000, 1000, 300, 100, 30, 10, 3, 1, 0.1)
 
@@ -60,25 +63,25 @@ class Gbdt(Tabular):
     def __init__(self, settings: GbdtSettings) -> None:
         self.settings = settings
 
-    def fit_model(self, data: Training) -> HistGradientBoostingClassifier:
-        settings = self.settings
-        return HistGradientBoostingClassifier(
+    def fit_model(self, data: Training) -> Pipeline:
+        settings, rows = self.settings, columns(data.train.inputs)
+        bundles = Bundles(rows)
+        trees = HistGradientBoostingClassifier(
             learning_rate=settings.learning_rate,
             max_iter=settings.trees,
             max_leaf_nodes=settings.leaves,
             min_samples_leaf=min(settings.min_leaf, max(len(data.train) // 10, 1)),
             l2_regularization=settings.penalty,
             max_features=settings.feature_share,
-            max_bins=63,
+            max_bins=BINS,
+            categorical_features=bundles.categorical,
             early_stopping=True,
             n_iter_no_change=settings.patience,
             random_state=data.seed,
-        ).fit(
-            columns(data.train.inputs),
-            data.train.labels,
-            X_val=columns(data.validation.inputs),
-            y_val=data.validation.labels,
         )
+        held_out = bundles.transform(columns(data.validation.inputs))
+        trees.fit(bundles.transform(rows), data.train.labels, X_val=held_out, y_val=data.validation.labels)
+        return make_pipeline(FunctionTransformer(bundles.transform), trees)
 
 
 def columns(inputs: Inputs) -> np.ndarray:

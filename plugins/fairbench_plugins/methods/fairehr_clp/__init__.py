@@ -10,7 +10,7 @@ from fairbench.nn import PAPER_NETWORK, NetworkSettings, trainer_spaces
 
 class ClpSettings(NetworkSettings):
     alpha: float = Field(
-        0.6, ge=0, le=1, description="Weight of the contrastive loss; cross-entropy gets 1 - alpha."
+        0.3, ge=0, le=1, description="Weight of the contrastive loss; cross-entropy gets 1 - alpha."
     )
     tau: float = Field(0.5, ge=0.01, le=100, description="Temperature of the contrastive loss.")
     gamma: float = Field(
@@ -40,7 +40,7 @@ def fairbench_methods() -> list[MethodPlugin]:
             citation="Wang et al. 2024, FairEHR-CLP, arXiv:2402.00955",
             factory=build,
             settings=ClpSettings,
-            presets={"paper": PAPER_NETWORK},
+            presets={"paper": {**PAPER_NETWORK, "alpha": 0.6}},
             needs=Needs(modalities=("demographics",), counterparts=True),
             spaces=trainer_spaces(
                 alpha=Range(0.1, 0.8),
