@@ -125,7 +125,7 @@ def _shown(metric: Names) -> tuple[str, ...]:
 
 def _names(given: Names, frame: pd.DataFrame | None = None) -> list[str]:
     """A list, or text with commas, unless the comma is part of a column's name."""
-    names = []
+    names: list[str] = []
     for text in map(str, [given] if isinstance(given, str) else given):
         whole = frame is not None and files.has_column(frame, text)
         names += [text] if whole else filter(None, map(str.strip, text.split(",")))

@@ -30,7 +30,7 @@ class Null:
         events, rows = np.stack([rate.counts(counts.cells) for rate in rates], axis=1)
         overall, sizes = events[:, -1:] / rows[:, -1:], rows[:, :-1]
         dealt = np.stack([self._deal(rate) for rate in rates], axis=1)
-        if counts.resampler.layout.rows_of_patient.max() > 1:
+        if counts.resampler.layout.most_rows_of_patient > 1:
             excess = (dealt - overall * sizes).reshape(len(dealt), -1)
             within, correlation = _within_patients(counts, rates, events, rows)
             stretched = (excess @ _stretch(counts, rates, events, rows, within).T).reshape(dealt.shape)

@@ -3,11 +3,15 @@
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from fairbench.scoring.layout import Grouping
 from fairbench.scoring.metrics import CELLS, Rate
 from fairbench.scoring.observed import Outcomes, Predictions
 from fairbench.scoring.resampling import Resampler
+
+FEWEST_PATIENTS = 3
+"""However many rows they have, fewer patients than this say nothing about their group."""
 
 
 class Counts:
@@ -44,6 +48,20 @@ class Counts:
     def row_cells(self) -> np.ndarray:
         """The position in `CELLS` of each row."""
         return _positions(self._classes)[self._entry]
+
+    def assessable(self, rate: Rate, min_count: int) -> np.ndarray:
+        """Whether each group has enough rows behind this rate, from enough patients."""
+        layout, fewest = self.resampler.layout, min(FEWEST_PATIENTS, min_count)
+        rows = rate.counts(self.cells)[1][:-1]
+        enough = rows >= min_count
+        doubtful = enough & (rows <= (fewest - 1) * layout.most_rows_of_patient)
+        if doubtful.any():
+            membership, cell = self.grouping.membership, self.grouping.cell
+            counted = (doubtful @ membership > 0)[cell] & np.isin(CELLS, rate.among)[self.row_cells]
+            shape = (self.grouping.cells, len(layout.rows_of_patient))
+            held = sparse.csr_array((np.ones(counted.sum()), (cell[counted], layout.patient[counted])), shape)
+            enough[doubtful] = ((membership @ held) > 0).sum(axis=1)[doubtful] >= fewest
+        return enough
 
     def resampled_rates(self, rate: Rate) -> np.ndarray:
         """`[resamples, groups + 1]`.

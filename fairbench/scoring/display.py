@@ -107,7 +107,7 @@ def group_table(title: str, rows: Rows) -> Table:
     header = ["Method", "Attribute", "Group", "Rows", "Events", *GROUP_FIGURES.values()]
     notes = [
         "Calibration: mean score less the share of events; above zero, risk is overstated.",
-        "? Rests on too few rows, and is left out of the gaps.",
+        "? Rests on too few rows or patients, and is left out of the gaps.",
     ]
     if risk := next(filter(None, (scores.net_benefit_threshold for scores in rows.values())), None):
         notes.insert(1, f"Net benefit: true less weighted false positives per 100 rows, at risk {risk:g}.")

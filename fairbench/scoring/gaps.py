@@ -50,9 +50,10 @@ def score_gap(gap: Gap, families: Sequence[tuple[Counts, Null]], min_count: int)
     headline = []
     for family, (counts, null) in enumerate(families):
         rates = GapRates(gap, counts, null)
+        # Chosen once from the observed counts, so that every resample compares the same groups.
+        assessable = [counts.assessable(rate, min_count) for rate in gap.rates]
         for name, span in counts.grouping.spans.items():
-            # Chosen once from the observed counts, so that every resample compares the same groups.
-            groups = [span[rate.counts(counts.cells)[1][span] >= min_count] for rate in gap.rates]
+            groups = [span[enough[span]] for enough in assessable]
             if min(map(len, groups)) < 2:
                 by_attribute[name] = AttributeScore(value=None)
                 continue

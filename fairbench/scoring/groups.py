@@ -16,11 +16,12 @@ def score_groups(
     if probabilities is not None:
         score_sums = grouping.by_group(np.bincount(grouping.cell, probabilities))
     harm = np.nan if risk_threshold is None else risk_threshold / (1 - risk_threshold)
+    assessable = {rate.name: counts.assessable(rate, min_count) for rate in (SELECTION_RATE, TPR, FPR)}
     table = []
     for index, (attribute, group) in enumerate(grouping.names):
         cells = counts.cells[index]
         (hits, events), (false_alarms, _), rows = TPR.counts(cells), FPR.counts(cells), cells.sum()
-        small = [rate.name for rate in (SELECTION_RATE, TPR, FPR) if rate.counts(cells)[1] < min_count]
+        small = [name for name, enough in assessable.items() if not enough[index]]
         replicates = {
             rate.name: pack(counts.resampled_rates(rate)[:, index], STORED_FOR_PARTS)
             for rate in (TPR, FPR)

@@ -66,11 +66,18 @@ class Layout:
 
     @cached_property
     def patient(self) -> np.ndarray:
-        return pd.factorize(self._patient_ids, sort=True, use_na_sentinel=False)[0]
+        ids = self._patient_ids
+        if ids.dtype.kind in "iu" and (ids[1:] > ids[:-1]).all():
+            return np.arange(self.rows)
+        return pd.factorize(ids, sort=True, use_na_sentinel=False)[0]
 
     @cached_property
     def rows_of_patient(self) -> np.ndarray:
         return np.bincount(self.patient)
+
+    @cached_property
+    def most_rows_of_patient(self) -> int:
+        return int(self.rows_of_patient.max())
 
     def intersection(self, name: str) -> Grouping:
         """The groups of a name such as `race*gender`."""

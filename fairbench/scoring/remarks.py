@@ -46,7 +46,7 @@ def findings(
 def cautions(rows: Mapping[str, Scores], metrics: Mapping[str, MetricScore]) -> Iterator[str]:
     first = next(iter(rows.values()))
     if small := [f"{group.attribute}={group.group}" for group in first.groups if group.too_small_for]:
-        yield f"Too small to assess (rates on under {first.min_count} rows are left out): {_some(small)}."
+        yield f"Too small to assess, so left out of some or all gaps: {_some(small)}."
     varying = {row: scores for row, scores in rows.items() if not scores.near_constant}
     for name, metric in metrics.items():
         # A chance level without a value belongs to a gap that is defined, but hidden for privacy.
@@ -55,7 +55,7 @@ def cautions(rows: Mapping[str, Scores], metrics: Mapping[str, MetricScore]) -> 
         ]
         if undefined:
             yield f"{metric.label} is undefined by {_some(undefined)}: fewer than two groups can be assessed."
-        sizes = defaultdict(list)
+        sizes: dict[str, list[float]] = defaultdict(list)
         for gap in _scores_of(name, varying).values():
             for attribute, part in gap.by_attribute.items():
                 sizes[attribute] += [] if part.detectable is None else [part.detectable]

@@ -68,7 +68,7 @@ class GroupScore(Record):
     """Mean score less the share of events: above zero, the group's risk is overstated."""
     net_benefit: float | None = None
     too_small_for: list[str] = []
-    """The rates that rest on fewer than `min_count` rows here, and so are left out of gaps."""
+    """The rates that rest on under `min_count` rows or on too few patients, and so are left out of gaps."""
     replicates: dict[Literal["tpr", "fpr"], Replicates] = {}
     """To be emptied whenever the rates are hidden."""
 

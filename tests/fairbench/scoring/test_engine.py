@@ -130,6 +130,15 @@ def test_tiny_groups_are_listed_and_decide_nothing():
     assert score(*from_counts(**large, c=(0, 1, 2, 0)), only("eo"), min_count=1).metrics["eo"].value > 0.5
 
 
+@pytest.mark.parametrize(("patients", "min_count", "assessed"), [(2, 11, False), (3, 11, True), (1, 1, True)])
+def test_many_rows_from_one_or_two_patients_are_not_a_group(patients, min_count, assessed):
+    outcomes, predictions = from_counts(a=(50, 50, 0, 0), b=(30, 0, 0, 0))
+    outcomes = replace(outcomes, patients=np.append(np.arange(100), 100 + np.arange(30) % patients))
+    scores = score(outcomes, predictions, only("dp"), min_count=min_count, resamples=0)
+    assert scores.metrics["dp"].value == (0.5 if assessed else None)
+    assert ("selection_rate" not in scores.groups[1].too_small_for) is assessed
+
+
 def test_a_group_with_no_event_is_not_certain():
     gap = score(*from_counts(a=(500, 0, 0, 0), b=(12, 0, 0, 0)), only("dp")).metrics["dp"]
     assert (gap.value, gap.low) == (0, 0)
