@@ -108,7 +108,8 @@ def _facts(board: Board) -> str:
 def _link(board: Board) -> Link:
     patients = board.cohort.patients
     size = f"{len(board.rows)} {'row' if len(board.rows) == 1 else 'rows'}"
-    sentences = [size + (f", {patients:,} patients." if patients else ".")]
+    sentences = [f"{board.cohort.release}."] * bool(board.cohort.release)
+    sentences += [size + (f", {patients:,} patients." if patients else ".")]
     if board.utilities and (leaders := board.comparison.leaders(utility := board.utilities[0])):
         best = board.rows[leaders[0]].metrics[utility]
         tied = f", tied with {len(leaders) - 1} more" * (len(leaders) > 1)
@@ -156,7 +157,7 @@ def _rank(label: str, ranks: dict[str, int | None]) -> str | None:
 def _attribute_grid(board: Board) -> Table | None:
     gaps = {label: s.metrics[board.gap] for label, s in board.rows.items() if board.gap in s.metrics}
     attributes = list(dict.fromkeys(name for gap in gaps.values() for name in gap.by_attribute))
-    if not (attributes and board.gap):
+    if not board.gap or all(gap.chance is None for gap in gaps.values()):
         return None
     rows = []
     for label, gap in gaps.items():
@@ -188,7 +189,10 @@ def _cohort(board: Board) -> Iterator[Table]:
     yield Table("", ["Step", "Remaining"], [(step, _count(count)) for step, count in cohort.flow])
     yield Table("", ["Also counted", "Count"], [(what, _count(n)) for what, n in cohort.counts.items()])
     groups = [(g.attribute, g.group, _count(g.examples), _count(g.positives)) for g in cohort.groups]
-    yield Table("", ["Attribute", "Group", "Examples", "Positives"], groups, [HIDDEN])
+    counted = (
+        ["Patient-criterion pairs", "Matches"] if cohort.kind == "matching" else ["Examples", "Positives"]
+    )
+    yield Table("", ["Attribute", "Group", *counted], groups, [HIDDEN])
 
 
 def _count(count: int | None) -> Cell:

@@ -14,7 +14,9 @@ SIMULATED = (
 
 def shown(board: Board) -> list[str]:
     sentences = [s.removeprefix("! ") for s in findings(board.rows, board.comparison, board.columns)]
-    return [*sentences, *_against_reference(board)] or ["No difference between methods or groups was found."]
+    return [*sentences, *_against_reference(board)] or [
+        "Nothing can be concluded from the published figures."
+    ]
 
 
 def not_shown(board: Board) -> Iterator[str]:
@@ -23,9 +25,10 @@ def not_shown(board: Board) -> Iterator[str]:
         gaps = (scores.metrics.get(name) for scores in board.rows.values() if not scores.near_constant)
         tests = [gap.p_value for gap in gaps if gap and gap.p_value is not None]
         if within := sum(p_value > LEVEL for p_value in tests):
+            which = "every row tested" if within == len(tests) else f"{within} of {len(tests)} rows"
             yield (
-                f"The mean {metric.label} is within chance for {within} of the {len(tests)} methods tested. "
-                "That does not show that they are fair: a smaller gap may have gone unseen."
+                f"The mean {metric.label} is within chance for {which}. "
+                "That is no proof of fairness: a smaller gap may have gone unseen."
             )
     yield from cautions(board.rows, board.columns)
     if len(board.rows) == 1:
@@ -49,6 +52,7 @@ def _against_reference(board: Board) -> Iterator[str]:
     comparison, reference = board.comparison, board.comparison.reference
     if reference is None:
         return
+    aside = ", near-constant ones aside" * any(scores.near_constant for scores in board.rows.values())
     for name, metric in board.columns.items():
         rivals = [
             label
@@ -65,7 +69,7 @@ def _against_reference(board: Board) -> Iterator[str]:
         clear = [f"clearly {word} for {', '.join(labels)}" for word, labels in verdicts.items() if labels]
         ties = len(rivals) - sum(map(len, verdicts.values()))
         if not clear:
-            yield f"{metric.label}: no method clearly differs from {reference}."
+            yield f"{metric.label}: no method clearly differs from {reference}{aside}."
         else:
             clear += ["a tie for the rest"] * bool(ties)
             yield f"{metric.label}, against {reference}: {'; '.join(clear)}."

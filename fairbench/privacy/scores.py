@@ -94,7 +94,10 @@ def _overall(name: str, metric: MetricScore, rates: RateTable) -> MetricScore:
     total = rates.total
     if _classes_small(rates):
         return _blurred(metric, None)
-    if name not in THRESHOLD_FREE and any(map(small, total)):
+    errors = total.fn + total.fp + total.other_errors
+    # Accuracy alone tells only how many decisions were wrong, not of which kind.
+    telling = (errors, sum(total[:4]) - errors) if name == "accuracy" else total
+    if name not in THRESHOLD_FREE and any(map(small, telling)):
         return _blurred(metric, step_for(min(total.tp + total.fn, total.fp + total.tn)))
     if metric.worst_group in rates.hidden:
         return _blurred(metric, STEPS[0] if name in THRESHOLD_FREE else None)

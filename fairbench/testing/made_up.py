@@ -176,4 +176,4 @@ def _counterparts(inputs: Inputs, seed: int) -> Inputs:
     }
     if inputs.demographics is not None:
         twins["demographics"] = random.permutation(inputs.demographics)
-    return replace(inputs, **twins)  # type: ignore[arg-type]
+    return replace(inputs, **twins)

@@ -1,9 +1,10 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
-from fairbench import UserError
+from fairbench import UserError, build_leaderboard
 from fairbench.results import PluginUse
 from fairbench.store import board_key, read_results, write_result
 from tests.fairbench.made_up_results import patients_from, random_patients, result_of
@@ -126,3 +127,12 @@ def test_something_else_is_refused_by_name(tmp_path, content):
 def test_a_missing_path_is_named(tmp_path):
     with pytest.raises(UserError, match="nowhere does not exist"):
         read_results([tmp_path / "nowhere"])
+
+
+def test_a_file_of_format_1_still_opens_and_makes_a_board(tmp_path):
+    """Written by release 0.1.0 from simulated patients. Never regenerate it."""
+    sample = Path(__file__).with_name("result-format-1.json")
+    (result,) = read_results([sample])
+    assert (result.dataset, result.label) == ("mimic4-simulated", "reweighing (race)")
+    assert result.scores.metrics["auroc"].value == pytest.approx(0.622, abs=0.0005)
+    assert "mimic4-simulated--delirium.md" in build_leaderboard(sample, out=tmp_path).read_text()

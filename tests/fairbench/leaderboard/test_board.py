@@ -53,7 +53,7 @@ def test_the_summary_says_who_leads_levels_down_and_is_constant(board):
         "AUROC, against erm: clearly better for skewed; clearly worse for leveller; a tie for the rest."
         in said
     )
-    assert "does not show that they are fair" in " ".join(summary.not_shown(board))
+    assert "no proof of fairness" in " ".join(summary.not_shown(board))
 
 
 def test_levelling_down_is_not_alleged_where_a_group_is_hidden(levelling):

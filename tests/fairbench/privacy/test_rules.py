@@ -111,6 +111,13 @@ def test_thirty_one_patients_with_twelve_positives_keep_only_totals_and_ranking(
     assert result.scores.pairing is None
 
 
+def test_a_small_overall_cell_withholds_f1_or_rounds_it_in_a_large_cohort():
+    metrics = published({"A": (30, 2, 20, 80), "B": (20, 2, 16, 30)}).scores.metrics
+    assert (metrics["f1"].value, metrics["accuracy"].value) == (None, 160 / 200)
+    metrics = published({"A": (3000, 2, 200, 8000), "B": (2000, 2, 160, 3000)}).scores.metrics
+    assert metrics["f1"].value == 0.964  # 10000/10364, to the nearest 0.002
+
+
 def test_few_positives_hide_every_metric():
     result = published({"A": (2, 1, 30, 80), "B": (1, 2, 20, 60)})
     assert result.cohort.positives is None
