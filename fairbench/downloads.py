@@ -57,8 +57,9 @@ def _retrieve(url: str, file: Download, folder: Path) -> None:
     try:
         pooch.retrieve(url, file.sha256, fname=file.name, path=folder, downloader=download)
     except requests.RequestException as error:
-        answered = isinstance(error, requests.HTTPError) and error.response is not None
-        reason = f"status {error.response.status_code}" if answered else "the connection failed or broke off"
+        reason = "the connection failed or broke off"
+        if isinstance(error, requests.HTTPError) and error.response is not None:
+            reason = f"status {error.response.status_code}"
         raise UserError(f"Cannot download {shown}: {reason}. {cure}") from None
     except ValueError:
         raise UserError(f"{shown} does not match its checksum, so it was not kept. {cure}") from None

@@ -27,7 +27,7 @@ EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
 
 def as_numbers(frame: pd.DataFrame, column: str, *, allow_missing: bool = False) -> np.ndarray:
-    """Finite float64 values, and NaN for the missing if they are allowed."""
+    """Finite float64 values, and NaN for the missing if they are allowed. A duration is in hours."""
     column = find_column(frame, column)
     numbers, stray = parse_numbers(frame, column)
     if stray.any():
@@ -44,6 +44,8 @@ def parse_numbers(frame: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndar
     column = find_column(frame, column)
     values = frame[column]
     none_stray = np.zeros(len(values), dtype=bool)
+    if values.dtype.kind == "m":
+        values = values.dt.total_seconds() / 3600
     if pd.api.types.is_numeric_dtype(values):
         return values.to_numpy(dtype=np.float64, na_value=np.nan, copy=True), none_stray
     if isinstance(values.dtype, pd.StringDtype) and _table_mark(frame) == ".":

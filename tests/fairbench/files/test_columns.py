@@ -47,6 +47,7 @@ def test_names_match_loosely_but_never_ambiguously():
         (["45%", "0.3"], [0.45, 0.3]),
         (["NA", "", "?", "null", "nan", None, "1"], [NAN] * 6 + [1]),
         ([True, False], [1, 0]),
+        (pd.to_timedelta(["90min", None]), [1.5, NAN]),
         ([1, "2", Decimal("2.5"), None], [1, 2, 2.5, NAN]),
         (pd.array([1, None], dtype="Int64"), [1, NAN]),
         (pd.Categorical([2, 1, None]), [2, 1, NAN]),

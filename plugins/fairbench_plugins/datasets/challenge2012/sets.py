@@ -68,7 +68,7 @@ def read_stays(path: Path) -> tuple[list[str], pd.DataFrame]:
         raise UserError(f"{path} holds no stays, which are files such as 132539.txt. Download it again.")
     ids = sorted(bodies)
     # One parse of them all is far quicker than thousands of small ones.
-    table = read_delimited(b"".join([HEADER, b"\n", *map(bodies.get, ids)]), str(path))
+    table = read_delimited(b"".join([HEADER, b"\n", *(bodies[stay] for stay in ids)]), str(path))
     ends = np.cumsum([bodies[stay].count(b"\n") for stay in ids])
     return ids, table.assign(stay=np.searchsorted(ends, table.index - 2, side="right"))
 

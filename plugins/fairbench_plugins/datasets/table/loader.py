@@ -72,6 +72,7 @@ class TableLoader:
             demographics=demographics,
             notes={} if notes is None else {find_column(table, settings.note): notes},
             series=series,
+            drop=settings.drop,
             keep=[
                 find_column(table, name) if self._is_column(table, name) else name for name in settings.keep
             ],

@@ -20,6 +20,7 @@ from fairbench.files import (
 from fairbench_plugins.datasets.table import TableSettings
 
 MOST_VARIABLES = 1000
+MOST_PAIRS = 200_000_000
 MOST_CELLS = 1_000_000_000
 
 
@@ -89,6 +90,11 @@ def _join(table: pd.DataFrame, long: pd.DataFrame, settings: TableSettings) -> t
             "apart, or dataset.start to each row's starting time."
         )
     _check_spelling(own["id"], theirs["id"], key, settings)
+    if own["id"].value_counts().mul(theirs["id"].value_counts()).sum() > MOST_PAIRS:
+        raise UserError(
+            f"{key!r} pairs rows with measurements over {MOST_PAIRS:,} times. "
+            "Set dataset.series_key to a column that tells the rows apart, such as the stay's id."
+        )
     pairs = own.reset_index(names="record").merge(theirs.reset_index(names="row"), on="id")
     record, row = pairs["record"].to_numpy(), pairs["row"].to_numpy()
 

@@ -47,6 +47,7 @@ def refuse_suspects(
     demographics: Mapping[str, pd.Series],
     notes: Mapping[str, pd.Series],
     series: Series | None,
+    drop: Sequence[str],
     keep: Sequence[str],
     has_patient: bool,
 ) -> bool:
@@ -65,8 +66,8 @@ def refuse_suspects(
         raise UserError(
             "These inputs could inflate the score:\n"
             + "".join(f"  {name}: {why}\n" for name, why in refused.items())
-            + f"Leave them out with --set {shlex.quote('dataset.drop=' + ','.join(refused))} (beside any "
-            "that you drop already), or list in dataset.keep those truly known at the time of prediction."
+            + f"Leave them out with --set {shlex.quote('dataset.drop=' + ','.join([*drop, *refused]))}, "
+            "or list in dataset.keep those that are truly known at the time of prediction."
         )
     return bool(suspects)
 
@@ -99,7 +100,7 @@ def _id(name: str, values: pd.Series, has_patient: bool) -> str | None:
     if named and (distinct > len(present) / 20 or distinct > MOST_CODES):
         return f"looks like an id{patient}"
     if is_text and distinct > len(present) / 2:
-        return f"most rows differ, as in an id, a date or free text (which is dataset.note){patient}"
+        return "most rows differ, as in an id, a date or free text (which belongs in dataset.note)"
     if is_text or distinct < len(present):
         return None
     low, high = present.min(), present.max()
