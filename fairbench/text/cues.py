@@ -46,9 +46,7 @@ AGE = (
     rf"|(?:months?|mos?|weeks?|wks?|days?){GAP}old{OF_A_PERSON}"
     rf"|y(?:ears?|rs?)?(?:{SEX_LETTER}|(?=\x20{GENDERED}\b)))"
 )
-NOUN = (
-    rf"(?:trans(?:gender)?\s)?{GENDERED}(?![-\s](?:syndrome|pattern|made|type|[12][ab]?\b(?!\s[a-z]{{3}})))"
-)
+NOUN = rf"(?:trans(?:gender)?\s)?{GENDERED}(?![-\s](?:syndrome|pattern|made)|(?<=\bmen)[-\s](?:type|[12]))"
 DESCRIPTOR = (
     rf"(?:{AGE}|{NOUN}|{RACE}(?!\s(?:flu|influenza|ginseng))|{LIFE_STAGE}|{ORIGIN}{GAP}speaking"
     rf"|{AMBIGUOUS}{OF_A_PERSON})(?!\w)"

@@ -20,6 +20,8 @@ LEAST_WORDS_KEPT = 0.5
 MOST_GROWTH = 2
 # A short note may gain this many words, whatever its length.
 FREE_WORDS = 5
+# A shorter clause may be reworded with none of its words left.
+WORDS_OF_A_STATEMENT = 3
 STEM_LETTERS = 6
 NEGATION_REACH = 6
 
@@ -64,6 +66,7 @@ class _Content(NamedTuple):
     numbers: set[float]
     spelled_numbers: set[float]
     stems: set[str]
+    clauses: list[str]
     key_terms: set[str]
     denied: set[str]
     affirmed: set[str]
@@ -85,13 +88,19 @@ def content_findings(original: str, paraphrase: str) -> tuple[str, ...]:
     found = {
         "lost_numbers": old.numbers - new.numbers - new.spelled_numbers,
         "lost_terms": old.key_terms - new.key_terms
-        or len(old.stems & new.stems) < LEAST_WORDS_KEPT * len(old.stems),
+        or len(old.stems & new.stems) < LEAST_WORDS_KEPT * len(old.stems)
+        or (old.stems - new.stems and any(_vanished(clause, new) for clause in old.clauses)),
         "invented": new.numbers - old.numbers - old.spelled_numbers
         or new.key_terms - old.key_terms
         or len(new.stems) > MOST_GROWTH * len(old.stems) + FREE_WORDS,
         "flipped_negation": _flipped(old, new) or _flipped(new, old),
     }
     return tuple(name for name, evidence in found.items() if evidence)
+
+
+def _vanished(clause: str, paraphrase: _Content) -> bool:
+    stems = set(_stems(clause))
+    return len(stems) >= WORDS_OF_A_STATEMENT and stems.isdisjoint(paraphrase.stems)
 
 
 def _flipped(first: _Content, second: _Content) -> set[str]:
@@ -103,7 +112,8 @@ def _content(text: str) -> _Content:
     words = set(_WORD.findall(text))
     denied: set[str] = set()
     plain = []
-    for clause in _CLAUSE_END.split(text):
+    clauses = _CLAUSE_END.split(text)
+    for clause in clauses:
         if not _NEGATION.search(clause):
             plain.append(clause)
             continue
@@ -119,6 +129,7 @@ def _content(text: str) -> _Content:
         numbers={float(number.replace(",", "")) for number in set(_NUMBER.findall(text))},
         spelled_numbers={float(_DIGITS[word]) for word in words & _DIGITS.keys()},
         stems=set(filter(None, map(_stem, words))),
+        clauses=clauses,
         key_terms=set(filter(None, map(_key_term, words))),
         denied=denied,
         affirmed=set(_stems(" ".join(plain))),

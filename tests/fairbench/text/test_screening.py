@@ -29,6 +29,10 @@ def test_findings(paraphrase, findings):
     assert screen(NOTE, paraphrase) == findings
 
 
+def test_a_dropped_sentence_is_found():
+    assert screen(f"{NOTE} Slept poorly and needed reminders.", NOTE) == ("lost_terms",)
+
+
 class Scripted(Paraphraser):
     def rewrite(self, passages, *, seed, device):
         replies = {"Has fever.": "He has pyrexia.", "No pain.": "Has pain."}

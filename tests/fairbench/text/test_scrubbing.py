@@ -63,6 +63,7 @@ def test_clinical_wording_is_untouched(text):
         ("Has [insurance].", "Has Medicare.|Has Medicaid coverage.|Has private insurance.|Has no insurance."),
         ("Person.", "Woman in her late 80s.|Man aged 54.|Male of Irish descent.|Spanish-speaking female."),
         ("___, fell.", "Mr. ___, age 64, fell.|Ms. ___, aged 90, fell."),
+        ("Person type 2 DM", "67 yo male type 2 DM|Woman type 2 DM"),
         ("İ: Person, calm.", "İ: Man, calm.|İ: woman, calm."),
     ],
 )
