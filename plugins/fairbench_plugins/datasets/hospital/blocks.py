@@ -5,21 +5,24 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from isal import igzip, isal_zlib
+from isal import igzip
+from isal.igzip_lib import IsalError
 
 from fairbench import UserError
 
 BLOCK_BYTES = 1 << 22
 LONGEST_ROW = 1 << 26
 LONGEST_HEADER = 1 << 16
-PARQUET_ROWS = 1 << 16
-QUOTE = ord('"')
+PARQUET_ROWS = 1 << 14
+QUOTE, NEWLINE = b'"\n'
+PIECE = 1 << 18
+"""Bytes compared at once: few enough to stay in the processor's cache."""
 COPY_AGAIN = "Download or export the file again."
 
 Block = Callable[[], pa.Table]
@@ -63,25 +66,25 @@ def _is_parquet(path: Path) -> bool:
     return path.suffix.lower() == ".parquet"
 
 
-def _parquet(stream: IO[bytes]) -> "pa.parquet.ParquetFile":
+def _parquet(stream: BufferedIOBase) -> "pa.parquet.ParquetFile":
     import pyarrow.parquet
 
     return pyarrow.parquet.ParquetFile(stream, pre_buffer=False, buffer_size=BLOCK_BYTES)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+def _opened(path: Path) -> Iterator[tuple[BufferedIOBase, BufferedIOBase]]:
     """The file and its decompressed content. ISA-L inflates several times faster than zlib."""
     with path.open("rb") as file:
         try:
             yield file, igzip.open(file) if path.suffix.lower() == ".gz" else file
         except EOFError:
             raise UserError(f"{path} is cut off before its end. {COPY_AGAIN}") from None
-        except (OSError, isal_zlib.error, pa.ArrowInvalid):
+        except (OSError, IsalError, pa.ArrowInvalid):
             raise UserError(f"{path} is damaged or is not a {path.suffix} file. {COPY_AGAIN}") from None
 
 
-def _csv_header(path: Path, stream: IO[bytes]) -> list[str]:
+def _csv_header(path: Path, stream: BufferedIOBase) -> list[str]:
     line = stream.readline(LONGEST_HEADER).decode("utf-8-sig", errors="replace").strip()
     if not line:
         raise UserError(f"{path} is empty: it has no header row. {COPY_AGAIN}")
@@ -90,31 +93,42 @@ def _csv_header(path: Path, stream: IO[bytes]) -> list[str]:
     return [name.strip().lower() for name in next(csv.reader([line]))]
 
 
-def _whole_rows(path: Path, stream: IO[bytes]) -> Iterator[memoryview]:
-    rest = b""
-    while more := stream.read(BLOCK_BYTES):
-        data = rest + more
+def _whole_rows(path: Path, stream: BufferedIOBase) -> Iterator[memoryview]:
+    rest = np.empty(0, np.uint8)
+    while len(rest) <= LONGEST_ROW:
+        # Arrow's allocator reuses memory. Fresh pages for each block would cost as much as inflating it.
+        data = np.frombuffer(pa.allocate_buffer(len(rest) + BLOCK_BYTES), np.uint8)
+        data[: len(rest)] = rest
+        more = stream.readinto(data[len(rest) :].data)
+        if not more:
+            break
+        data = data[: len(rest) + more]
         end = _end_of_last_row(data)
         rest = data[end:]
         if end:
-            yield memoryview(data)[:end]
-        if len(rest) > LONGEST_ROW:
-            break
-    if len(rest) > LONGEST_ROW or rest.count(QUOTE) % 2:
+            yield data[:end].data
+    if len(rest) > LONGEST_ROW or _quotes(rest) % 2:
         raise UserError(f"{path} has a quote that is never closed, so it is cut off or damaged. {COPY_AGAIN}")
-    if rest.strip():
-        yield memoryview(rest)
+    if rest.tobytes().strip():
+        yield rest.data
 
 
-def _end_of_last_row(data: bytes) -> int:
+def _end_of_last_row(data: np.ndarray) -> int:
     """In RFC 4180, a line break ends a row when an even number of quotes comes before it."""
-    end = data.rfind(b"\n")
-    quotes = np.count_nonzero(np.frombuffer(data, np.uint8)[: end + 1] == QUOTE)
-    while quotes % 2:
-        previous = data.rfind(b"\n", 0, end)
-        quotes -= data.count(QUOTE, previous + 1, end)
-        end = previous
-    return end + 1
+    quotes = _quotes(data)
+    for start in reversed(range(0, len(data), PIECE)):
+        piece = data[start : start + PIECE]
+        is_quote = piece == QUOTE
+        quotes -= int(np.count_nonzero(is_quote))
+        breaks = np.flatnonzero(piece == NEWLINE)
+        ends = breaks[(quotes + np.searchsorted(np.flatnonzero(is_quote), breaks)) % 2 == 0]
+        if len(ends):
+            return start + int(ends[-1]) + 1
+    return 0
+
+
+def _quotes(data: np.ndarray) -> int:
+    return sum(int(np.count_nonzero(data[at : at + PIECE] == QUOTE)) for at in range(0, len(data), PIECE))
 
 
 def _parse(rows: memoryview, names: list[str], wanted: list[str]) -> pa.Table:

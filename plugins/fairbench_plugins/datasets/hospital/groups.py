@@ -21,7 +21,8 @@ def demographics(stays: pd.DataFrame, lists: Lists) -> tuple[pd.DataFrame, dict[
 
     An attribute that nobody has is left out.
     """
-    columns, counts = {}, {}
+    columns: dict[str, pd.Series] = {}
+    counts = {}
     for attribute, groups in lists.attributes.items():
         listed = _grouped(stays[attribute], groups)
         unlisted = listed.isna() & stays[attribute].notna()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from .blocks import COPY_AGAIN, BadRowError, Block, blocks
 
 # One thread inflates a file, and it cannot feed more parsers than this.
 PARSERS = min(4, os.cpu_count() or 1)
+BLOCKS_AT_ONCE = 8
 MEGABYTE = 1 << 20
 TIME_TO_THE_SECOND = len("2150-01-31 14:05:00")
 
@@ -116,7 +118,7 @@ def read_together(readers: Sequence[Reader]) -> None:
 def _megabytes(readers: Sequence[Reader]) -> Iterator[int]:
     shown = 0
     with ThreadPoolExecutor(len(readers)) as pool:
-        streams = [(iter(scan), take) for scan, take in readers]
+        streams = [(_gathered(scan), take) for scan, take in readers]
         running = {pool.submit(next, stream, None): (stream, take) for stream, take in streams}
         while running:
             for finished in wait(running, return_when=FIRST_COMPLETED).done:
@@ -128,6 +130,13 @@ def _megabytes(readers: Sequence[Reader]) -> Iterator[int]:
             reached = sum(scan.bytes_read for scan, _ in readers) // MEGABYTE
             yield from range(shown, reached)
             shown = max(shown, reached)
+
+
+def _gathered(scan: Scan) -> Iterator[pa.Table]:
+    """Few rows of a block are kept, and handing them on has a fixed cost."""
+    remaining = iter(scan)
+    while several := list(islice(remaining, BLOCKS_AT_ONCE)):
+        yield pa.concat_tables(several)
 
 
 def _among(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -1,11 +1,13 @@
 """The settings and tasks of the hospital datasets. Nothing here imports a numerical library."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from fairbench import Settings, Task
+from fairbench import DatasetPlugin, Restricted, Settings, SimulationSettings, Task
 
 DETECTION = (
     "This is detection, not a forecast: the condition may be present inside the input window, "
@@ -56,3 +58,19 @@ class MimicSettings(HospitalSettings):
     ignore_returns: tuple[Literal["planned", "observation", "transfer"], ...] = Field(
         (), description="Kinds of admission that are not a readmission: planned, observation, transfer."
     )
+
+
+def with_stand_in(
+    real: DatasetPlugin,
+    *,
+    how_to_apply: str,
+    settings: type[SimulationSettings],
+    simulate: Callable[[SimulationSettings, Path], None],
+) -> list[DatasetPlugin]:
+    """A restricted dataset, and the simulated one that the same loader reads."""
+    name = f"{real.name}-simulated"
+    summary = f"Simulated patients in the layout of {real.name}, with a planted bias."
+    return [
+        replace(real, access=Restricted(how_to_apply=how_to_apply, stand_in=name)),
+        replace(real, name=name, summary=summary, citation="", settings=settings, simulate=simulate),
+    ]

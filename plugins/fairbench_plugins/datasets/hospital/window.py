@@ -55,7 +55,7 @@ class Means:
             raise UserError("The code lists leave no variable to read. Give at least one its ids.")
         self.channels: dict[tuple[str, str], int] = {}
         """The number of each variable in each unit that it can be converted from."""
-        rules = []
+        rules: list[tuple[float, ...]] = []
         for position, (name, variable) in enumerate(self.variables.items()):
             for unit, how in {variable.unit: Conversion(), **variable.other_units}.items():
                 self.channels[name, unit] = len(rules)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fairbench import DatasetPlugin, Restricted, SimulationSettings, hookimpl
+from fairbench import DatasetPlugin, SimulationSettings, hookimpl
 
-from ..hospital.settings import DELIRIUM, OUD, READMISSION, MimicSettings
+from ..hospital.settings import DELIRIUM, OUD, READMISSION, MimicSettings, with_stand_in
 
 if TYPE_CHECKING:
     from fairbench import Loader
@@ -42,26 +42,18 @@ def simulate(settings: SimulationSettings, folder: Path) -> None:
 
 @hookimpl
 def fairbench_datasets() -> list[DatasetPlugin]:
-    return [
-        DatasetPlugin(
-            name="mimic3",
-            summary="MIMIC-III or its CareVue subset: the first day of surgical ICU stays, with notes.",
-            citation="Johnson et al., MIMIC-III, Scientific Data, 2016",
-            factory=build,
-            settings=Mimic3Settings,
-            tasks=TASKS,
-            access=Restricted(
-                how_to_apply="Become a credentialed PhysioNet user, complete its training and sign the data "
-                "use agreement at https://physionet.org/content/mimic3-carevue/.",
-                stand_in="mimic3-simulated",
-            ),
-        ),
-        DatasetPlugin(
-            name="mimic3-simulated",
-            summary="Simulated patients in the layout of MIMIC-III CareVue, with a planted bias.",
-            factory=build,
-            settings=SimulatedMimic3Settings,
-            tasks=TASKS,
-            simulate=simulate,
-        ),
-    ]
+    real = DatasetPlugin(
+        name="mimic3",
+        summary="MIMIC-III or its CareVue subset: the first day of surgical ICU stays, with notes.",
+        citation="Johnson et al., MIMIC-III, Scientific Data, 2016",
+        factory=build,
+        settings=Mimic3Settings,
+        tasks=TASKS,
+    )
+    return with_stand_in(
+        real,
+        how_to_apply="Become a credentialed PhysioNet user, complete its training and sign the data "
+        "use agreement at https://physionet.org/content/mimic3-carevue/.",
+        settings=SimulatedMimic3Settings,
+        simulate=simulate,
+    )

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fairbench import DatasetPlugin, Restricted, SimulationSettings, hookimpl
+from fairbench import DatasetPlugin, SimulationSettings, hookimpl
 
-from ..hospital.settings import DELIRIUM, INCIDENT_DELIRIUM, OUD, READMISSION, MimicSettings
+from ..hospital.settings import DELIRIUM, INCIDENT_DELIRIUM, OUD, READMISSION, MimicSettings, with_stand_in
 
 if TYPE_CHECKING:
     from fairbench import Loader
@@ -38,27 +38,19 @@ def simulate(settings: SimulationSettings, folder: Path) -> None:
 
 @hookimpl
 def fairbench_datasets() -> list[DatasetPlugin]:
-    return [
-        DatasetPlugin(
-            name="mimic4",
-            summary="MIMIC-IV: the first day of surgical ICU stays, with vitals, labs and radiology notes.",
-            citation="Johnson et al., MIMIC-IV, Scientific Data, 2023",
-            factory=build,
-            settings=Mimic4Settings,
-            tasks=TASKS,
-            access=Restricted(
-                how_to_apply="Become a credentialed PhysioNet user, complete its training and sign the data "
-                "use agreement at https://physionet.org/content/mimiciv/. The notes are a separate download: "
-                "https://physionet.org/content/mimic-iv-note/.",
-                stand_in="mimic4-simulated",
-            ),
-        ),
-        DatasetPlugin(
-            name="mimic4-simulated",
-            summary="Simulated patients in MIMIC-IV's layout, with a planted bias.",
-            factory=build,
-            settings=SimulatedMimic4Settings,
-            tasks=TASKS,
-            simulate=simulate,
-        ),
-    ]
+    real = DatasetPlugin(
+        name="mimic4",
+        summary="MIMIC-IV: the first day of surgical ICU stays, with vitals, labs and radiology notes.",
+        citation="Johnson et al., MIMIC-IV, Scientific Data, 2023",
+        factory=build,
+        settings=Mimic4Settings,
+        tasks=TASKS,
+    )
+    return with_stand_in(
+        real,
+        how_to_apply="Become a credentialed PhysioNet user, complete its training and sign the data "
+        "use agreement at https://physionet.org/content/mimiciv/. The notes are a separate download: "
+        "https://physionet.org/content/mimic-iv-note/.",
+        settings=SimulatedMimic4Settings,
+        simulate=simulate,
+    )

@@ -21,9 +21,9 @@ UNDER_FIFTY, SHORT_STAY, UNSOUND_TIMES = 0.04, 0.02, 0.004
 BODY = ("shock", "infection", "kidney", "sedation")
 STORY = ("confusion", "opioids", "isolation")
 LOG_ODDS = {
-    "delirium": {"": -1.4, "shock": 0.7, "infection": 0.6, "sedation": 0.4, "confusion": 1.2, "older": 0.7},
-    "oud": {"": -3.0, "sedation": 1.0, "infection": 0.4, "opioids": 1.3, "older": -0.7, "medicaid": 0.7},
-    "returns": {"": -1.5, "kidney": 0.8, "shock": 0.5, "isolation": 1.1, "older": 0.55, "medicaid": 0.6},
+    "delirium": {"": -1.7, "shock": 1.2, "infection": 1, "sedation": 0.6, "confusion": 1.5, "older": 0.9},
+    "oud": {"": -3.4, "sedation": 1.4, "infection": 0.5, "opioids": 1.5, "older": -0.8, "medicaid": 0.7},
+    "returns": {"": -1.7, "kidney": 1.2, "shock": 0.8, "isolation": 1.3, "older": 0.7, "medicaid": 0.7},
     "died": {"": -3.4, "shock": 0.8, "kidney": 0.3, "older": 0.4},
 }
 

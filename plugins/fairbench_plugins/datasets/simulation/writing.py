@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ def write(settings: SimulationSettings, folder: Path, layout: Callable[[Batch], 
         f"Simulated by fairbench: {settings.patients} patients, bias {settings.bias}, "
         f"seed {settings.simulation_seed}. Nobody in these files is real.\n"
     )
-    files: dict[str, IO[bytes]] = {}
+    files: dict[str, igzip.IGzipFile] = {}
     written: Counter[str] = Counter()
     with ExitStack() as stack:
         for batch in track(batches(settings), "Simulating patients", -(-settings.patients // BATCH)):
@@ -62,7 +62,8 @@ def _table(sheet: Sheet, rows_before: int) -> pa.Table:
     columns = dict(sheet.columns)
     if sheet.serial:
         columns[sheet.serial] = np.arange(rows) + rows_before + 1
-    return pa.table({name: _array(columns.get(name), rows) for name in sheet.header})
+    # Arrow's CSV writer emits stray bytes for a column whose first chunk is empty.
+    return pa.table({name: _array(columns.get(name), rows) for name in sheet.header}).combine_chunks()
 
 
 def _array(column: Any, rows: int) -> pa.Array:

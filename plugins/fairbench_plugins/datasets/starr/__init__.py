@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fairbench import DatasetPlugin, Restricted, SimulationSettings, hookimpl
+from fairbench import DatasetPlugin, SimulationSettings, hookimpl
 
-from ..hospital.settings import DELIRIUM, OUD, READMISSION, HospitalSettings
+from ..hospital.settings import DELIRIUM, OUD, READMISSION, HospitalSettings, with_stand_in
 
 if TYPE_CHECKING:
     from fairbench import Loader
@@ -48,26 +48,18 @@ def simulate(settings: SimulationSettings, folder: Path) -> None:
 
 @hookimpl
 def fairbench_datasets() -> list[DatasetPlugin]:
-    return [
-        DatasetPlugin(
-            name="starr",
-            summary="STARR-OMOP or any OMOP CDM 5.3 or 5.4 export: the first day after inpatient surgery.",
-            citation="Stanford Medicine Research Data Repository (STARR), in the OMOP Common Data Model",
-            factory=build,
-            settings=StarrSettings,
-            tasks=TASKS,
-            access=Restricted(
-                how_to_apply="STARR-OMOP is for Stanford researchers: see https://starr.stanford.edu/. "
-                "Your own hospital's OMOP export works as well.",
-                stand_in="starr-simulated",
-            ),
-        ),
-        DatasetPlugin(
-            name="starr-simulated",
-            summary="Simulated patients in the layout of an OMOP export, with a planted bias.",
-            factory=build,
-            settings=SimulatedStarrSettings,
-            tasks=TASKS,
-            simulate=simulate,
-        ),
-    ]
+    real = DatasetPlugin(
+        name="starr",
+        summary="STARR-OMOP or any OMOP CDM 5.3 or 5.4 export: the first day after inpatient surgery.",
+        citation="Stanford Medicine Research Data Repository (STARR), in the OMOP Common Data Model",
+        factory=build,
+        settings=StarrSettings,
+        tasks=TASKS,
+    )
+    return with_stand_in(
+        real,
+        how_to_apply="STARR-OMOP is for Stanford researchers: see https://starr.stanford.edu/. "
+        "Your own hospital's OMOP export works as well.",
+        settings=SimulatedStarrSettings,
+        simulate=simulate,
+    )

@@ -14,7 +14,7 @@ from ..hospital.admissions import FOLLOW_UP, UNSOUND, follow_up, is_sound, with_
 from ..hospital.blocks import header
 from ..hospital.cohorts import Extract, Outcome, readmission
 from ..hospital.folder import Folder
-from ..hospital.scanning import TIME, Table, read_together
+from ..hospital.scanning import TIME, Reader, Table, read_together
 from ..hospital.window import Notes, Window
 from . import StarrSettings, omop
 from .events import Conditions, Measurements, add_notes
@@ -57,7 +57,7 @@ class StarrLoader:
         measurements, notes = Measurements(window, lists, vocabulary), Notes(window)
         scan = partial(folder.scan, person_id=window.patients)
         observed = {"observation_concept_id|observation_source_concept_id": measurements.concepts}
-        readers = [
+        readers: list[Reader] = [
             (
                 scan(omop.MEASUREMENT, measurement_concept_id=measurements.concepts),
                 partial(measurements.add, "measurement"),
@@ -69,7 +69,7 @@ class StarrLoader:
         read_together([reader for reader in readers if reader[0].files])
 
         untimed = int((stays["start"] == stays["start"].dt.normalize()).sum())
-        outcomes = {task: Outcome(labels) for task, labels in conditions.positive.items()}
+        outcomes: dict[str, Outcome] = {task: Outcome(labels) for task, labels in conditions.positive.items()}
         columns = header(folder.files(omop.VISITS.name)[0])
         return Extract(
             selection=selection,
