@@ -25,7 +25,7 @@ def score_groups(
         replicates = {
             rate.name: pack(counts.resampled_rates(rate)[:, index], STORED_FOR_PARTS)
             for rate in (TPR, FPR)
-            if rate.name not in small
+            if counts.resampler.resamples and rate.name not in small
         }
         record = {
             "attribute": attribute,
