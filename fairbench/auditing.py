@@ -48,6 +48,8 @@ def audit(
     """
     _check_numbers(threshold, min_count, seed, resamples)
     metrics, shown = _metrics(set or {}), _shown(metric)
+    if shown and not resamples:
+        metrics = {name: found for name, found in metrics.items() if name in shown}
     frame = files.read_table(data, sheet=sheet)
     columns = _columns(frame, _names(score, frame), "score columns", MOST_SCORES)
     reference = columns[0] if reference is None else _reference(frame, reference, columns)

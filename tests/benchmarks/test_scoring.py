@@ -21,6 +21,7 @@ from tests.fairbench.scoring.cohorts import built_in, observed
 
 GROUPS = {"gender": 2, "race": 6, "ethnicity": 3, "band": 5, "insurance": 4}
 RESAMPLES, PEER_RESAMPLES = 1000, 10
+COUNTED = ("f1", "accuracy", "eo", "equal_opportunity", "eddi", "dp")
 RATES = {"tpr": true_positive_rate, "fpr": false_positive_rate, "selection_rate": selection_rate}
 AEQUITAS = """
 import json, sys, time
@@ -125,7 +126,7 @@ def aequitas(million_rows, tmp_path_factory):
 
 
 def test_point_metrics_of_counts(benchmark, aequitas, million_rows):
-    metrics = {name: built_in()[name] for name in ("f1", "accuracy", "eo", "equal_opportunity", "eddi", "dp")}
+    metrics = {name: built_in()[name] for name in COUNTED}
     scores = benchmark.pedantic(
         lambda: score(*observed(million_rows, attributes=GROUPS), metrics, resamples=0), rounds=3
     )
@@ -133,8 +134,9 @@ def test_point_metrics_of_counts(benchmark, aequitas, million_rows):
     record_ratio(benchmark, "Aequitas", aequitas[1])
 
 
-def test_point_audit_with_every_metric(benchmark, aequitas, million_rows):
+@pytest.mark.parametrize("metric", [COUNTED, ()], ids=["counts", "every metric"])
+def test_point_audit(benchmark, aequitas, million_rows, metric):
     options = {"label": "label", "score": "score", "attributes": list(GROUPS), "resamples": 0}
-    report = benchmark.pedantic(fairbench.audit, [million_rows], options, rounds=3)
+    report = benchmark.pedantic(fairbench.audit, [million_rows], options | {"metric": metric}, rounds=3)
     assert_same_rates([dict(group) for group in report.results[0].scores.groups], aequitas[0])
     record_ratio(benchmark, "Aequitas", aequitas[1])

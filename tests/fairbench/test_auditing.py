@@ -72,6 +72,7 @@ def test_no_resamples_gives_values_alone(frame):
     gap = report.results[0].scores.metrics["eo"]
     assert (gap.value, gap.low, gap.chance) == (scores_of(frame).metrics["eo"].value, None, None)
     assert "chance" not in str(report)
+    assert list(scores_of(frame, resamples=0, metric="dp").metrics) == ["dp"]
 
 
 def test_intersections_and_settings(frame):
