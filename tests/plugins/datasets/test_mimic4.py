@@ -48,9 +48,9 @@ def test_impossible_values_are_dropped_before_averaging_and_counted(mimic):
     cohort = mimic.load()["oud"]
     found = [means(cohort, name)[1] for name in ("heart_rate", "oxygen_saturation", "arterial_base_excess")]
     assert (found, means(cohort, "temperature")) == ([80, 100, -6], {1: 37.5})
-    assert cohort.counts["Impossible values dropped"] == 4
+    assert cohort.counts["Impossible values dropped: heart_rate"] == 2
     assert cohort.counts["Impossible values dropped: temperature"] == 2
-    assert cohort.counts["Measurements dropped for having no number"] == 1
+    assert cohort.counts["Measurements without a value"] == 1
 
 
 def test_the_first_surgical_stay_at_fifty_or_more(mimic):

@@ -111,7 +111,7 @@ def test_units_are_converted_or_the_value_is_dropped(omop):
     assert (means(cohort, "creatinine"), means(cohort, "heart_rate")) == ({0: 1}, {0: 75})
     assert means(cohort, "oxygen_saturation") == {0: 95, 1: 96}
     assert cohort.counts["Measurements dropped for an unknown unit"] == 1
-    assert cohort.counts["Impossible values dropped"] == 1
+    assert cohort.counts["Impossible values dropped: temperature"] == 1
 
 
 def test_the_first_inpatient_operation(omop):

@@ -80,7 +80,7 @@ def _opened(path: Path) -> Iterator[tuple[BufferedIOBase, BufferedIOBase]]:
             yield file, igzip.open(file) if path.suffix.lower() == ".gz" else file
         except EOFError:
             raise UserError(f"{path} is cut off before its end. {COPY_AGAIN}") from None
-        except (OSError, IsalError, pa.ArrowInvalid):
+        except (OSError, IsalError, pa.ArrowInvalid):  # type: ignore[misc]
             raise UserError(f"{path} is damaged or is not a {path.suffix} file. {COPY_AGAIN}") from None
 
 

@@ -101,10 +101,10 @@ class Extract:
             patient_ids=stays["patient"].to_numpy(),
             attributes=inputs.assign(age=age_bands(inputs["age"])),
             demographics=inputs,
-            series=self.means.series(),
+            series=self.means.bins.series(),
             notes=texts if any(texts) else None,
         )
-        if not self.means.sizes.any():
+        if not self.means.bins.sizes.any():
             raise UserError(
                 f"No patient in {folder.root} has a usable measurement inside the input window. "
                 "Check that the tables are whole and of one release, or give their ids in dataset.code_lists."

@@ -15,7 +15,7 @@ from fairbench import UserError, unknown_name
 
 SHARED = (Path(__file__).with_name("variables.toml"), Path(__file__).with_name("diagnoses.toml"))
 
-# Sums are kept in millionths in 64 bits, so limits must be modest.
+# Larger values would not add up exactly.
 Limit = Annotated[float, Field(ge=-1e7, le=1e7)]
 Id = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 

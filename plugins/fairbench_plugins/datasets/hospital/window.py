@@ -1,19 +1,22 @@
 """Each patient's input window, and the measurements and notes that fall in it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
 
-from fairbench import Series, UserError
+from fairbench import UserError
+from fairbench.files import BinnedMeans
 
 from .lists import Conversion, Variable
 from .settings import HospitalSettings
 
 DAY = np.timedelta64(1, "D")
 SECOND = np.timedelta64(1, "s")
-MILLIONTHS = 1e6
+HOUR = np.timedelta64(1, "h")
+GRAIN = 2.0**-24
+"""Multiples of this add up exactly, so a mean is the same in whatever order its rows arrive."""
 
 
 def end_of_day(times: pd.Series) -> pd.Series:
@@ -43,14 +46,11 @@ class Window:
 
 
 class Means:
-    """Range checks, unit conversion and the mean of each bin.
+    """Converts units and checks ranges, for the mean of each bin."""
 
-    Sums are whole numbers of millionths, so they are the same in whatever order the rows arrive.
-    """
-
-    def __init__(self, window: Window, variables: Mapping[str, Variable], wanted: Iterable[str]) -> None:
+    def __init__(self, window: Window, variables: Mapping[str, Variable], wanted: Collection[str]) -> None:
         self.window = window
-        self.variables = {name: variable for name, variable in variables.items() if name in set(wanted)}
+        self.variables = {name: variable for name, variable in variables.items() if name in wanted}
         if not self.variables:
             raise UserError("The code lists leave no variable to read. Give at least one its ids.")
         self.channels: dict[tuple[str, str], int] = {}
@@ -63,47 +63,32 @@ class Means:
                     (position, how.low, how.high, how.offset, how.scale, variable.low, variable.high)
                 )
         self.rules = np.array(rules).T
-        self.shape = (len(window), window.steps, len(self.variables))
-        self.sums = np.zeros(np.prod(self.shape), np.int64)
-        self.sizes = np.zeros(np.prod(self.shape), np.int32)
-        self.impossible = np.zeros(len(self.variables), np.int64)
+        self.bins = BinnedMeans(
+            records=len(window),
+            variables=list(self.variables),
+            ranges={},
+            window_hours=window.length / HOUR,
+            steps=window.steps,
+        )
         self.dropped: Counter[str] = Counter()
 
     def add(self, patients: np.ndarray, times: np.ndarray, channels: np.ndarray, values: np.ndarray) -> None:
         """A channel of -1 stands for a unit that cannot be converted."""
         records = self.window.records(patients)
         inside = self.window.holds(records, times)
-        numeric = inside & ~np.isnan(values)
-        usable = numeric & (channels >= 0)
+        usable = inside & (channels >= 0)
         self.dropped["Measurements dropped for having no time"] += int(np.isnat(times).sum())
-        self.dropped["Measurements dropped for having no number"] += int(inside.sum() - numeric.sum())
-        self.dropped["Measurements dropped for an unknown unit"] += int(numeric.sum() - usable.sum())
+        self.dropped["Measurements dropped for an unknown unit"] += int(inside.sum() - usable.sum())
 
         records, times, given = records[usable], times[usable], values[usable]
         position, given_low, given_high, offset, scale, low, high = self.rules[:, channels[usable]]
-        variables = position.astype(np.intp)
         values = (given + offset) * scale
-        possible = (given >= given_low) & (given <= given_high) & (values >= low) & (values <= high)
-        self.impossible += np.bincount(variables[~possible], minlength=len(self.variables))
-
-        steps = (times - self.window.start[records]) * self.window.steps // self.window.length
-        cells = np.ravel_multi_index((records, steps, variables), self.shape)[possible]
-        np.add.at(self.sums, cells, np.rint(values[possible] * MILLIONTHS).astype(np.int64))
-        np.add.at(self.sizes, cells, np.int32(1))
-
-    def series(self) -> Series:
-        seen = self.sizes > 0
-        values = np.full(len(seen), np.nan, np.float32)
-        values[seen] = self.sums[seen] / (self.sizes[seen] * MILLIONTHS)
-        return Series(values.reshape(self.shape), tuple(self.variables))
+        values[(given < given_low) | (given > given_high) | (values < low) | (values > high)] = np.inf
+        hours = (times - self.window.start[records]) / HOUR
+        self.bins.add(records, hours, position.astype(np.intp), np.rint(values / GRAIN) * GRAIN)
 
     def counts(self) -> dict[str, int]:
-        each = zip(self.variables, self.impossible.tolist(), strict=True)
-        return {
-            "Impossible values dropped": int(self.impossible.sum()),
-            **{f"Impossible values dropped: {name}": count for name, count in each if count},
-            **+self.dropped,
-        }
+        return {**self.bins.counts(), **+self.dropped}
 
 
 class Notes:

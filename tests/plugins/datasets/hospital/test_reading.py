@@ -63,12 +63,14 @@ def test_a_cut_beyond_the_first_block_is_refused(mimic, monkeypatch):
             load("mimic4", mimic.folder)
 
 
-def test_a_wrong_checksum_is_refused(tmp_path):
-    packed = bytearray(gzip.compress(b"id,text\n1,a\n"))
-    packed[-6] ^= 1
-    (tmp_path / "notes.csv.gz").write_bytes(packed)
-    with pytest.raises(UserError, match="is damaged"):
-        read(tmp_path / "notes.csv.gz")
+def test_a_damaged_byte_anywhere_after_the_gzip_header_is_refused(tmp_path):
+    whole = gzip.compress(b"id,text\n" + b"".join(b"%d,note %d\n" % (row, row**3) for row in range(25)))
+    for position in range(10, len(whole)):
+        packed = bytearray(whole)
+        packed[position] ^= 0xFF
+        (tmp_path / "notes.csv.gz").write_bytes(packed)
+        with pytest.raises(UserError, match=r"notes.csv.gz"):
+            read(tmp_path / "notes.csv.gz")
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_most_patients_pass_and_each_filter_drops_some(cohorts, name):
     cohort = cohorts[name]["readmission"]
     remaining = [step.remaining for step in cohort.flow if "export ends" not in step.description]
     assert all(before > after > 1600 for before, after in pairwise(remaining))
-    assert cohort.counts["Impossible values dropped"] > 0
+    assert cohort.counts["Impossible values dropped: heart_rate"] > 0
     assert cohort.release.startswith("Simulated")
 
 
