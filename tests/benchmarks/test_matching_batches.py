@@ -57,6 +57,4 @@ def test_a_training_step(benchmark, tmp_path):
     torch.testing.assert_close(benchmark(step, shared), step(copied), atol=1e-4, rtol=0)
     once, per_pair = (min(cpu_time(examples) for _ in range(3)) for examples in (shared, copied))
     benchmark.extra_info["ratio"] = per_pair / once
-    print(
-        f"\nA step on {len(batch):,} pairs is {per_pair / once:.1f} times as fast as encoding each pair apart."
-    )
+    print(f"\nA step on {len(batch):,} pairs is {per_pair / once:.1f} times as fast as encoding by pair.")

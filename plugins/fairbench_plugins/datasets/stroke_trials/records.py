@@ -88,7 +88,7 @@ def _read_measurements(folder: Path, patients: pd.Index) -> tuple[pd.DataFrame |
     long = pd.DataFrame(
         {
             "record": patient_positions(table, patients),
-            "name": pd.Series(as_filled_text(table, "name")).str.lower(),
+            "name": pd.Series(as_filled_text(table, "name")).str.normalize("NFC").str.lower(),
             "date": as_dates(table, "date") if has_column(table, "date") else 0,
             "value": as_numbers(table, "value", allow_missing=True),
         }

@@ -1,6 +1,6 @@
 """The four methods: one way to fit and predict, and a loss for each."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 import torch
@@ -74,7 +74,7 @@ class CriterionOnly(Generic[S]):
         return Examples(
             of_record=Ragged(pairs.record, 0, self.device),
             texts=CriterionTexts.read(pairs, self.settings.encoder, self.device),
-            patients=[kind.read(inputs, self.device) for kind in self.slots],
+            patients=[cast(Any, kind).read(inputs, self.device) for kind in self.slots],
         )
 
     def logits(self, examples: Examples) -> Tensor:

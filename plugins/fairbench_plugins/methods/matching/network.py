@@ -50,7 +50,9 @@ class Matcher(nn.Module):
         queries, criterion = self.criteria(examples.texts, pairs)
         query = queries.index_select(0, criterion)
         if not self.memory:
-            return Judged(pairs, self.classifier(queries).index_select(0, criterion), query, query[:, :0])
+            return Judged(
+                pairs, self.classifier(queries).index_select(0, criterion), query, torch.zeros_like(query)
+            )
 
         slots = [kind(read, records) for kind, read in zip(self.memory, examples.patients, strict=True)]
         memory = torch.cat(slots, 1)
