@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from fairbench.privacy import SMALL_GROUPS
 from fairbench.report import reference_row
 from fairbench.results import CohortSummary, Provenance, Result
 from fairbench.scoring import Comparison, MetricScore, Scores, compare, display
@@ -114,7 +113,7 @@ class Board:
 
 def partly_hidden(scores: Scores) -> list[str]:
     """The attributes with a group that is large enough to assess, but whose rates are hidden."""
-    assessed = (g for g in scores.groups if g.group != SMALL_GROUPS and not g.too_small_for)
+    assessed = (group for group in scores.groups if not group.too_small_for)
     return list(dict.fromkeys(g.attribute for g in assessed if g.tpr is None or g.fpr is None))
 
 

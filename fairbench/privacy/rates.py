@@ -11,6 +11,7 @@ STEPS = (0.001, 0.002, 0.005, 0.01)
 COARSEST = STEPS[-1]
 # A gap over two hidden groups and the known totals is two equations in two unknowns.
 CROWD = 3
+RATES = ("tpr", "fpr", "selection_rate")
 
 
 class Confusion(NamedTuple):
@@ -29,7 +30,7 @@ class Confusion(NamedTuple):
         return cls(tp, events - tp, fp, rows - events - fp, errors - (events - tp) - fp)
 
     def sides(self) -> tuple[tuple[int, ...], ...]:
-        """The cells under the TPR, under the FPR, and under the rates that take in every row."""
+        """The cells under each of RATES."""
         return self[:2], self[2:4], self[:4]
 
 
@@ -40,7 +41,8 @@ def step_for(denominator: int) -> float | None:
 
 class RateTable:
     def __init__(self, scores: Scores, cohort: CohortSummary | None) -> None:
-        self.min_count, groups = scores.min_count, scores.groups
+        groups = scores.groups
+        self.left_out = {(g.attribute, g.group): g.too_small_for for g in groups}
         self.table = GroupTable(
             sizes_of({(g.attribute, g.group): (g.rows, g.events) for g in groups}, cohort)
         )
@@ -92,8 +94,8 @@ class RateTable:
         """For each kind of rate, the cells of the groups that gaps compare."""
         keys = self.table.attributes[attribute]
         return [
-            {key: cells for key, cells in zip(keys, side, strict=True) if sum(cells) >= self.min_count}
-            for side in zip(*(self.cells[key].sides() for key in keys), strict=True)
+            {key: self.cells[key].sides()[side] for key in keys if rate not in self.left_out[key]}
+            for side, rate in enumerate(RATES)
         ]
 
     def _rounding_suffices(self, side: dict[Key, tuple[int, ...]]) -> bool:

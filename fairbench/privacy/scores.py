@@ -3,8 +3,8 @@
 from statistics import fmean
 from typing import TypeVar
 
-from fairbench.privacy.cells import LARGEST_SMALL, Key, small
-from fairbench.privacy.rates import COARSEST, STEPS, RateTable, step_for
+from fairbench.privacy.cells import Key, small
+from fairbench.privacy.rates import COARSEST, RATES, STEPS, RateTable, step_for
 from fairbench.results import CohortSummary
 from fairbench.scoring.resampling import STORED
 from fairbench.scoring.scores import AttributeScore, Estimate, GroupScore, MetricScore, Scores
@@ -57,8 +57,8 @@ def _group(group: GroupScore, rates: RateTable) -> GroupScore:
 
 
 def _nameless(key: Key, rates: RateTable) -> GroupScore:
-    largest = max(rates.table.sizes[each].rows for each in rates.table.nameless if each[0] == key[0])
-    left_out = ["selection_rate", "tpr", "fpr"] if largest <= LARGEST_SMALL < rates.min_count else []
+    members = rates.table.nameless.intersection(rates.table.attributes[key[0]])
+    left_out = [rate for rate in RATES if all(rate in rates.left_out[member] for member in members)]
     return GroupScore(attribute=key[0], group=key[1], rows=None, events=None, too_small_for=left_out)
 
 
