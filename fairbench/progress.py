@@ -12,8 +12,8 @@ _silent = ContextVar("silent", default=False)
 
 
 @contextmanager
-def silenced() -> Iterator[None]:
-    """Say nothing: for workers, whose run shows one bar for them all."""
+def without_bars() -> Iterator[None]:
+    """For workers, whose run shows one bar for them all."""
     token = _silent.set(True)
     try:
         yield
@@ -22,8 +22,7 @@ def silenced() -> Iterator[None]:
 
 
 def announce(message: str) -> None:
-    if not _silent.get():
-        print(message, file=sys.stderr, flush=True)
+    print(message, file=sys.stderr, flush=True)
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:

@@ -6,7 +6,6 @@ Imports are followed by reading source, not by importing it, since the factories
 import ast
 import hashlib
 import sys
-import sysconfig
 import time
 from collections.abc import Iterator
 from functools import lru_cache
@@ -17,7 +16,7 @@ from fairbench.cache import digest
 from fairbench.plugin import LOADED_AT
 
 DATA_SUFFIXES = (".toml", ".json", ".yaml", ".yml", ".csv", ".txt")
-LIBRARY_FOLDERS = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
 def source_digest(module: str) -> str:
@@ -44,7 +43,7 @@ def _locate(module: str, own: set[str]) -> Path | None:
     top, *inner = module.split(".")
     if top in sys.stdlib_module_names or top == "__main__" or (origin := _origin(top)) is None:
         return None
-    if top not in own and any(origin.is_relative_to(folder) for folder in LIBRARY_FOLDERS):
+    if top not in own and LIBRARY_FOLDERS.intersection(origin.parts):
         return None
     stem = origin.with_suffix("").joinpath(*inner)
     return next((path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None)

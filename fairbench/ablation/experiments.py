@@ -1,12 +1,14 @@
 """Modalities, components, sweeps and t-SNE."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, redirect_stderr
+from io import StringIO
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from fairbench.errors import UserError, unknown_name
-from fairbench.progress import announce, silenced
+from fairbench.progress import announce
 from fairbench.registry import installed
 from fairbench.runner.api import carry_out
 from fairbench.runner.plan import Plan, Variant
@@ -57,7 +59,7 @@ def modalities(study: Study) -> RunReport:
     variants = [
         Variant("+".join(LETTERS[name] for name in kept), {"prepare.modalities": kept}) for kept in subsets
     ]
-    with silenced():
+    with _unannounced():
         plans = [Plan(study, variant) for variant in variants]
     report = carry_out(plans)
     report.notes.append("Inputs: " + ", ".join(f"{LETTERS[name]} {name}" for name in subsets[-1]) + ".")
@@ -126,6 +128,10 @@ def _component_variant(study: Study, name: str) -> Variant:
 
 def _plans(study: Study, variants: Sequence[Variant]) -> list[Plan]:
     first = Plan(study, variants[0])
-    # The others would only repeat what the first has announced.
-    with silenced():
+    with _unannounced():
         return [first, *(Plan(study, variant) for variant in variants[1:])]
+
+
+def _unannounced() -> AbstractContextManager[object]:
+    """Further plans of one study would only repeat what the first has announced."""
+    return redirect_stderr(StringIO())

@@ -16,7 +16,7 @@ Failure = tuple[str, bool]
 
 
 def work_remotely(description: str) -> Failure | None:
-    with progress.silenced():
+    with progress.without_bars():
         return work(Job.model_validate_json(description), installed())
 
 
