@@ -21,8 +21,8 @@ LONGEST_ROW = 1 << 26
 LONGEST_HEADER = 1 << 16
 PARQUET_ROWS = 1 << 14
 QUOTE, NEWLINE = b'"\n'
-PIECE = 1 << 18
-"""Bytes compared at once: few enough to stay in the processor's cache."""
+PIECE = 1 << 14
+"""How much of a block is searched at a time, from its end, for the last row."""
 COPY_AGAIN = "Download or export the file again."
 
 Block = Callable[[], pa.Table]
@@ -128,7 +128,7 @@ def _end_of_last_row(data: np.ndarray) -> int:
 
 
 def _quotes(data: np.ndarray) -> int:
-    return sum(int(np.count_nonzero(data[at : at + PIECE] == QUOTE)) for at in range(0, len(data), PIECE))
+    return int(np.count_nonzero(data == QUOTE))
 
 
 def _parse(rows: memoryview, names: list[str], wanted: list[str]) -> pa.Table:

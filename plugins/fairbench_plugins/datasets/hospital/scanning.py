@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from .blocks import COPY_AGAIN, BadRowError, Block, blocks
 # One thread inflates a file, and it cannot feed more parsers than this.
 PARSERS = min(4, os.cpu_count() or 1)
 BLOCKS_AT_ONCE = 8
+LARGEST_LOOKUP = 1 << 25
 MEGABYTE = 1 << 20
 TIME_TO_THE_SECOND = len("2150-01-31 14:05:00")
 
@@ -60,7 +62,7 @@ class Scan:
 
     def __init__(self, table: Table, files: Sequence[Path], where: Mapping[str, ArrayLike]) -> None:
         self.table, self.files = table, files
-        self.where = {name: np.unique(np.asarray(values, np.int64)) for name, values in where.items()}
+        self.where = {names: _membership(ids) for names, ids in where.items()}
         self.size = sum(path.stat().st_size for path in files)
         self.bytes_read = 0
 
@@ -98,9 +100,9 @@ class Scan:
         rows = np.arange(len(raw))
         if any(raw[name].null_count for name, kind in kinds.items() if kind is ID):
             rows = np.flatnonzero(np.any([column.is_valid().to_numpy() for column in raw.columns], axis=0))
-        for names, wanted in self.where.items():
+        for names, is_wanted in self.where.items():
             ids = [_column(raw, name, kinds[name], rows).to_numpy() for name in names.split("|")]
-            rows = rows[np.any([_among(column, wanted) for column in ids], axis=0)]
+            rows = rows[reduce(np.logical_or, map(is_wanted, ids))]
         return len(raw), pa.table({name: _column(raw, name, kind, rows) for name, kind in kinds.items()})
 
 
@@ -139,10 +141,15 @@ def _gathered(scan: Scan) -> Iterator[pa.Table]:
         yield pa.concat_tables(several)
 
 
-def _among(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    if len(wanted) and int(wanted[-1]) - int(wanted[0]) < MEGABYTE:
-        return np.isin(values, wanted, kind="table")
-    return np.searchsorted(wanted, values, "left") < np.searchsorted(wanted, values, "right")
+def _membership(ids: ArrayLike) -> Callable[[np.ndarray], np.ndarray]:
+    """Tests for being among these ids: by a lookup table where they are small, as MIMIC's are."""
+    wanted = np.unique(np.asarray(ids, np.int64))
+    if len(wanted) and (wanted[0] < 0 or wanted[-1] > LARGEST_LOOKUP):
+        return lambda values: wanted.take(np.searchsorted(wanted, values), mode="clip") == values
+    # Ids beyond either end are clipped to a slot that is never set.
+    lookup = np.zeros(wanted.max(initial=0) + 3, bool)
+    lookup[wanted + 1] = True
+    return lambda values: lookup.take(values + 1, mode="clip")
 
 
 def _column(raw: pa.Table, name: str, kind: Kind, rows: np.ndarray) -> pa.ChunkedArray:

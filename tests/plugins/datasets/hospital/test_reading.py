@@ -104,24 +104,18 @@ def test_times_and_blank_rows_as_exports_write_them(tmp_path):
         read(tmp_path / "t.csv", table)
 
 
-def test_memory_is_flat_at_ten_times_the_rows(tmp_path, monkeypatch):
+@pytest.mark.parametrize("rows", [200_000, 2_000_000])
+def test_memory_stays_under_one_bound_at_ten_times_the_rows(tmp_path, monkeypatch, rows):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 16)
-
-    def peak(rows):
-        path = tmp_path / "notes.csv.gz"
-        path.write_bytes(gzip.compress(b"id,text\n" + b"1,a note of some length\n" * rows, 1))
-        held = []
-        tracemalloc.start()
-        scanning.read_together(
-            [(Scan(NOTES, [path], {"id": [1]}), lambda _: held.append(pa.total_allocated_bytes()))]
-        )
-        python = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return max(held) + python
-
-    before = pa.total_allocated_bytes()
-    small = peak(100_000) - before
-    assert peak(1_000_000) - before < 2 * small
+    path = tmp_path / "notes.csv.gz"
+    path.write_bytes(gzip.compress(b"id,text\n" + b"1,a note of some length\n" * rows, 1))
+    before, held = pa.total_allocated_bytes(), []
+    tracemalloc.start()
+    scan = Scan(NOTES, [path], {"id": [1]})
+    scanning.read_together([(scan, lambda _: held.append(pa.total_allocated_bytes() - before))])
+    python = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert max(held) + python < 8_000_000
 
 
 def test_means_do_not_depend_on_row_order_blocks_or_threads(mimic, monkeypatch):
