@@ -1,7 +1,5 @@
 """Adversarial debiasing, for any number of classes and groups."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 import torch
 from torch import Tensor, nn
@@ -12,7 +10,7 @@ from fairbench.nn.encoders import mlp
 from fairbench.nn.settings import AdversarySettings
 
 HIDDEN_UNITS = 32
-# Faster than any predictor in the search spaces: an adversary that lags behind is evaded, not answered.
+# Faster than the predictor, which would otherwise mislead it and not hide the group.
 LEARNING_RATE = 1e-2
 LOSS_FLOOR = 1e-2
 
@@ -52,13 +50,16 @@ class Adversary:
         if self.settings.rule == "yang":
             yang_loss(task_loss, own_loss, self.settings.alpha).backward(inputs=self.steered)
         else:
-            pairs = zip(self._gradients(task_loss), self._gradients(own_loss), strict=True)
-            for parameter, (task, own) in zip(self.steered, pairs, strict=True):
-                parameter.grad = zhang_gradient(task, own, self.settings.alpha)
+            steered = zhang_gradient(self._gradient(task_loss), self._gradient(own_loss), self.settings.alpha)
+            pieces = steered.split([parameter.numel() for parameter in self.steered])
+            for parameter, piece in zip(self.steered, pieces, strict=True):
+                parameter.grad = piece.view_as(parameter)
         self.optimiser.step()
 
-    def _gradients(self, loss: Tensor) -> Sequence[Tensor]:
-        return torch.autograd.grad(loss, self.steered, retain_graph=True, materialize_grads=True)
+    def _gradient(self, loss: Tensor) -> Tensor:
+        """As one vector: projected tensor by tensor, a lone bias would lose all of the task's gradient."""
+        pieces = torch.autograd.grad(loss, self.steered, retain_graph=True, materialize_grads=True)
+        return torch.cat([piece.flatten() for piece in pieces])
 
 
 def yang_loss(task: Tensor, adversary: Tensor, alpha: float) -> Tensor:

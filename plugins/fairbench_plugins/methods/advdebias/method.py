@@ -12,6 +12,7 @@ class AdvDebias(NeuralMethod[AdvDebiasSettings]):
     def setup(self, data: Training) -> None:
         groups = group_codes(data.train.attributes[self.settings.attribute], self.device)
         self.adversary = Adversary(self.network, self.settings, self.labels, groups, classes=2)
+        self.validation_groups = group_codes(data.validation.attributes[self.settings.attribute], self.device)
 
     def loss(self, batch: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.network(rows_of(self.blocks, batch))
@@ -20,3 +21,24 @@ class AdvDebias(NeuralMethod[AdvDebiasSettings]):
 
     def backward(self, loss: tuple[Tensor, Tensor]) -> None:
         self.adversary.backward(loss)
+
+    def validation_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """Cross-entropy alone would choose the epoch at which the predictor had slipped past the adversary."""
+        strata = labels.long() * (self.settings.target == "equalised_odds")
+        leak = group_information(logits, self.validation_groups, strata)
+        return super().validation_loss(logits, labels) + self.settings.alpha * leak
+
+
+def group_information(logits: Tensor, groups: Tensor, strata: Tensor) -> Tensor:
+    """Half the share of the variance within 0/1 strata that lies between groups.
+
+    For normal log-odds and a small share, this is the cross-entropy that they save the best adversary.
+    """
+    stratum_means, group_means = _means(logits, strata), _means(logits, 2 * groups + strata)
+    between, total = (group_means - stratum_means).square().sum(), (logits - stratum_means).square().sum()
+    return between / total.clamp(min=1e-8) / 2
+
+
+def _means(values: Tensor, cells: Tensor) -> Tensor:
+    """For each value, the mean of its cell."""
+    return (cells.bincount(values) / cells.bincount())[cells]

@@ -9,9 +9,14 @@ from fairbench.nn import PAPER_NETWORK, NetworkSettings, trainer_spaces
 
 
 class FpmSettings(AttributeSettings, NetworkSettings):
-    units: int = Field(128, ge=1, le=8192, description="Width of each of the autoencoder's three layers.")
+    units: int = Field(256, ge=1, le=8192, description="Width of each of the autoencoder's three layers.")
     noise: float = Field(0.05, ge=0, le=0.9, description="Share of the inputs that are zeroed in training.")
-    autoencoder_epochs: int = Field(8, ge=1, le=10_000, description="Most epochs of the autoencoder.")
+    autoencoder_epochs: int = Field(
+        0,
+        ge=0,
+        le=10_000,
+        description="Most epochs of the autoencoder; 0 chooses 3 to 20 by the size of the cohort.",
+    )
     group_weights: bool = Field(
         True, description="Give each group an equal share of the reconstruction loss."
     )

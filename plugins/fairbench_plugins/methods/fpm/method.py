@@ -4,89 +4,99 @@ import torch
 from torch import Tensor, nn
 
 from fairbench import Inputs, Training
-from fairbench.nn import Blocks, NeuralMethod, TrainerSettings, in_chunks, mlp, seeded, train
+from fairbench.nn import Blocks, NeuralMethod, TrainerSettings, in_chunks, seeded, train
 
 from . import FpmSettings
 
-AUTOENCODER_LEARNING_RATE = 1e-3
+LEARNING_RATE = 1e-3
+EXAMPLES_SEEN, FEWEST_EPOCHS, MOST_EPOCHS = 100_000, 3, 20
 
 
 class FairPatientModel(NeuralMethod[FpmSettings]):
     """The shared network, reading only the codes of a frozen autoencoder."""
 
     def fit(self, data: Training) -> None:
-        self.autoencoder = Autoencoder(self.settings)
-        self.autoencoder.fit(data)
+        with seeded(data.seed, data.device):
+            self.autoencoder = fit_autoencoder(data, self.settings)
         super().fit(data)
 
     def read(self, inputs: Inputs) -> Blocks:
-        return {"static": self.autoencoder.encode(inputs)}
+        rows = self.autoencoder.to_unit_range(_tensor(inputs.matrix(), self.device))
+        return {
+            "static": in_chunks(lambda chunk: self.autoencoder.encode(rows[chunk]), len(rows), self.device)
+        }
 
 
-class Autoencoder:
-    def __init__(self, settings: FpmSettings) -> None:
-        self.settings = settings
+class Autoencoder(nn.Module):
+    """Three layers and their mirror image, for columns scaled to [0, 1] by the training rows."""
 
-    def fit(self, data: Training) -> None:
-        settings, self.device = self.settings, data.device
-        rows = self._tensor(data.train.inputs.matrix())
-        self.low = rows.amin(0)
-        span = rows.amax(0) - self.low
+    def __init__(self, training: Tensor, units: int) -> None:
+        super().__init__()
+        self.low, span = training.amin(0), training.amax(0) - training.amin(0)
         self.span = span.where(span > 0, 1)
-        rows, held_out = (
-            self._to_unit_range(rows),
-            self._to_unit_range(self._tensor(data.validation.inputs.matrix())),
-        )
-        columns = self._tensor(column_weights(data.train.inputs, settings.feature_weights))
-        groups = data.train.attributes[settings.attribute]
-        weights = self._tensor(
-            equal_share_weights(groups) if settings.group_weights else np.ones(len(groups))
-        )
+        self.mean = (training.mean(0) - self.low) / self.span
+        columns = training.shape[1]
+        layers = [nn.Linear(*shape) for shape in [(columns, units), *[(units, units)] * 4, (units, columns)]]
+        # Started near a projection of centred inputs, it learns in a few epochs and not in hundreds.
+        for layer in layers:
+            nn.init.orthogonal_(layer.weight)
+            nn.init.zeros_(layer.bias)
+        for layer, mirror in zip(layers[:3], layers[:2:-1], strict=True):
+            mirror.weight.data.copy_(layer.weight.T)
+        layers[-1].bias.data.copy_(self.mean.logit(eps=1e-3))
+        stack = [part for layer in layers for part in (layer, nn.Tanh())]
+        self.encoder, self.decoder = nn.Sequential(*stack[:6]), nn.Sequential(*stack[6:-1], nn.Sigmoid())
+        self.to(training.device)
 
-        def errors(shown: Tensor, clean: Tensor) -> Tensor:
-            return (self.network(shown) - clean).square() @ columns
+    def to_unit_range(self, rows: Tensor) -> Tensor:
+        return (rows - self.low).div_(self.span).clamp_(0, 1)
 
-        def loss(batch: Tensor) -> Tensor:
-            clean = rows.index_select(0, batch)
-            return (errors(clean * torch.rand_like(clean).ge_(settings.noise), clean) * weights[batch]).mean()
+    def encode(self, rows: Tensor) -> Tensor:
+        return self.encoder(rows - self.mean)
 
-        with seeded(data.seed, self.device):
-            hidden = [settings.units] * 3
-            encoder, decoder = mlp(len(columns), *hidden), mlp(*hidden, len(columns))
-            self.network = nn.Sequential(encoder, nn.ReLU(), decoder, nn.Sigmoid()).to(self.device)
-            schedule = TrainerSettings(
-                batch_size=settings.batch_size,
-                learning_rate=AUTOENCODER_LEARNING_RATE,
-                epochs=settings.autoencoder_epochs,
-                patience=settings.patience,
-            )
-            train(
-                self.network,
-                loss,
-                lambda: errors(held_out, held_out).mean(),
-                examples=len(rows),
-                settings=schedule,
-            )
-        codes = self._codes(rows)
-        self.centre, self.spread = codes.mean(0), codes.std(0, correction=0).clamp(min=1e-6)
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.decoder(self.encode(rows))
 
-    def encode(self, inputs: Inputs) -> Tensor:
-        return (self._codes(self._to_unit_range(self._tensor(inputs.matrix()))) - self.centre) / self.spread
 
-    def _codes(self, rows: Tensor) -> Tensor:
-        return in_chunks(lambda chunk: self.network[0](rows[chunk]), len(rows), self.device)
+def fit_autoencoder(data: Training, settings: FpmSettings) -> Autoencoder:
+    rows, held_out = (_tensor(part.inputs.matrix(), data.device) for part in (data.train, data.validation))
+    autoencoder = Autoencoder(rows, settings.units)
+    rows, held_out = autoencoder.to_unit_range(rows), autoencoder.to_unit_range(held_out)
+    columns = _tensor(column_weights(data.train.inputs, settings.feature_weights), data.device)
+    weights, held_out_weights = (
+        _tensor(equal_share_weights(groups) if settings.group_weights else np.ones(len(groups)), data.device)
+        for groups in (part.attributes[settings.attribute] for part in (data.train, data.validation))
+    )
 
-    def _to_unit_range(self, rows: Tensor) -> Tensor:
-        return rows.sub_(self.low).div_(self.span).clamp_(0, 1)
+    def error(shown: Tensor, clean: Tensor, row_weights: Tensor) -> Tensor:
+        return row_weights @ (autoencoder(shown) - clean).square() @ columns / len(clean)
 
-    def _tensor(self, values: np.ndarray) -> Tensor:
-        return torch.as_tensor(values, dtype=torch.float32, device=self.device)
+    def loss(batch: Tensor) -> Tensor:
+        clean = rows.index_select(0, batch)
+        return error(clean * torch.rand_like(clean).ge_(settings.noise), clean, weights[batch])
+
+    schedule = TrainerSettings(
+        batch_size=settings.batch_size,
+        learning_rate=LEARNING_RATE,
+        epochs=settings.autoencoder_epochs
+        or min(max(EXAMPLES_SEEN // len(rows), FEWEST_EPOCHS), MOST_EPOCHS),
+        patience=settings.patience,
+    )
+    train(
+        autoencoder,
+        loss,
+        lambda: error(held_out, held_out, held_out_weights),
+        examples=len(rows),
+        settings=schedule,
+    )
+    return autoencoder
 
 
 def equal_share_weights(groups: pd.Series) -> np.ndarray:
     """n / (G n_g) for a patient of group g among G: each group weighs the same, and the mean is 1."""
-    sizes = groups.value_counts()
-    return len(groups) / (len(sizes) * groups.map(sizes).to_numpy())
+    codes = pd.factorize(groups)[0]
+    sizes = np.bincount(codes)
+    return len(groups) / (len(sizes) * sizes[codes])
 
 
 def column_weights(inputs: Inputs, rule: str) -> np.ndarray:
@@ -94,3 +104,7 @@ def column_weights(inputs: Inputs, rule: str) -> np.ndarray:
     widths = np.array([block[0].size for block in inputs.blocks().values()])
     weights = np.repeat(1 / widths if rule == "modality" else np.ones(len(widths)), widths)
     return weights / weights.sum()
+
+
+def _tensor(values: np.ndarray, device: str) -> Tensor:
+    return torch.as_tensor(values, dtype=torch.float32, device=device)

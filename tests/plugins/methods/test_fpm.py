@@ -1,0 +1,43 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from fairbench import Inputs
+from fairbench_plugins.methods.fpm.method import column_weights, equal_share_weights
+from tests.fairbench.nn.planted import fitted, planted_training
+
+
+def test_group_weights_by_hand():
+    assert equal_share_weights(pd.Series(list("abaa"))) == pytest.approx([2 / 3, 2, 2 / 3, 2 / 3])
+
+
+def test_column_weights_by_hand():
+    inputs = Inputs(demographics=np.zeros((3, 1)), series=np.zeros((3, 2, 2)))
+    assert column_weights(inputs, "uniform") == pytest.approx([0.2] * 5)
+    assert column_weights(inputs, "modality") == pytest.approx([0.5, *[0.125] * 4])
+
+
+def test_the_weights_make_a_small_group_better_reconstructed():
+    data = planted_training(1000, 200, shares=(0.9, 0.1, 0))
+    small = data.train.attributes["race"].to_numpy() == "b"
+    # The two groups vary in different columns, and the bottleneck cannot hold them all.
+    varied = np.random.default_rng(0).integers(0, 2, (1000, 12)) * (small[:, None] == (np.arange(12) < 4))
+    train = replace(data.train, inputs=Inputs(static=varied.astype(np.float32)))
+    data = replace(data, train=train, validation=train)
+
+    def error(group_weights):
+        autoencoder = fitted("fpm", data, epochs=1, units=4, group_weights=group_weights).autoencoder
+        rows = autoencoder.to_unit_range(torch.tensor(data.train.inputs.matrix()[small]))
+        return (autoencoder(rows) - rows).square().mean()
+
+    assert error(True) < 0.8 * error(False)
+
+
+def test_values_beyond_the_training_range_are_clipped_to_it():
+    data = planted_training(60, 20)
+    method, inputs = fitted("fpm", data, epochs=1), data.validation.inputs
+    far, farther = (replace(inputs, static=np.full_like(inputs.static, value)) for value in (50, 5000))
+    assert np.array_equal(method.predict(far), method.predict(farther))

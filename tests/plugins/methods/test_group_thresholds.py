@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from fairlearn.metrics import equalized_odds_difference
+
+from fairbench_plugins.methods.group_thresholds.method import nearest_threshold, rates
+from tests.fairbench.nn.planted import built, fitted, planted_part, planted_training
+
+LABELS, SCORES = np.array([0, 0, 1, 0, 1, 1], bool), np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6])
+
+
+def test_rates_by_hand():
+    assert rates(LABELS, SCORES, np.array([0.3, 0.45])) == pytest.approx(np.array([[1, 1 / 3], [2 / 3, 0]]))
+
+
+def test_the_nearest_threshold_by_hand():
+    assert nearest_threshold(LABELS, SCORES, np.array([0.7, 0.1]), pooled=0.15) == pytest.approx(0.45)
+    assert nearest_threshold(LABELS, SCORES, np.array([0.7, 0.1]), pooled=0.42) == 0.42
+
+
+def test_it_narrows_the_gap_that_the_pooled_threshold_leaves():
+    method, test = fitted("group_thresholds", planted_training(3000), base="logistic"), planted_part(6000, 3)
+    scores = method.predict(test.inputs)
+    pooled, own = (
+        equalized_odds_difference(test.labels, decisions, sensitive_features=test.attributes["race"])
+        for decisions in (scores >= method.pooled, method.decide(test.inputs, scores))
+    )
+    assert own < pooled / 3
+
+
+@pytest.mark.parametrize("base", ["gbdt", "fairehr_clp"])
+def test_its_scores_are_exactly_those_of_the_base(base):
+    data = replace(planted_training(150, 40), seed=7)
+    wrapped, alone = fitted("group_thresholds", data, base=base), fitted(base, data)
+    assert wrapped.thresholds
+    assert np.array_equal(wrapped.predict(data.validation.inputs), alone.predict(data.validation.inputs))
+
+
+def test_small_and_unseen_groups_keep_the_pooled_threshold():
+    data = planted_training(600, 100, shares=(0.49, 0.49, 0.02))
+    method = fitted("group_thresholds", data, base="logistic")
+    assert set(method.thresholds) == {"a", "b"}
+    inputs = replace(planted_part(4).inputs, attributes=pd.DataFrame({"race": ["c", "c", "new", "new"]}))
+    assert method.decide(inputs, method.pooled + np.array([-1e-6, 0, -1e-6, 0])).tolist() == [0, 1, 0, 1]
+
+
+def test_no_copy_of_the_base_scores_a_patient_that_it_was_trained_on():
+    data, scored = planted_training(300, 50), []
+    patients = np.arange(300) // 3
+    inputs = replace(data.train.inputs, static=patients[:, None].astype(np.float32))
+    held_out = replace(data.validation.inputs, static=np.full((50, 1), -1, np.float32))
+
+    class Spy:
+        def fit(self, given):
+            self.seen = given.train.patients
+            assert np.array_equal(given.counterparts.static[:, 0], self.seen)
+
+        def predict(self, given):
+            assert not np.isin(given.static[:, 0], self.seen).any()
+            scored.extend(given.static[:, 0])
+            return np.linspace(0, 1, len(given))
+
+    train, validation = (
+        replace(data.train, inputs=inputs, patients=patients),
+        replace(data.validation, inputs=held_out),
+    )
+    built("group_thresholds").fit(
+        replace(data, train=train, validation=validation, counterparts=inputs, new_base=Spy)
+    )
+    assert sorted(patient for patient in scored if patient >= 0) == patients.tolist()
