@@ -10,20 +10,21 @@ import pyarrow as pa
 
 from fairbench.files.columns import find_column, flags, refuse, to_text, without_missing_words
 
-PLAIN = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+PLAIN = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
 # Spaces of three widths, and apostrophes, group thousands and are never decimal marks.
 SPACES = "[ \u00a0\u202f'’]"
 ROWS_SAMPLED = 200
+FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－％", "0123456789.,-%")
 
 
 def _written(thousands: str, decimal: str) -> str:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:{thousands}|{SPACES})\d{{3}})+)"
-    return rf"[-+]?(?:{whole}(?:{decimal}\d*)?|{decimal}\d+)(?:[eE][-+]?\d+)?"
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:{thousands}|{SPACES})[0-9]{{3}})+)"
+    return rf"[-+]?(?:{whole}(?:{decimal}[0-9]*)?|{decimal}[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 WITH_POINT = _written(",", r"\.")
 WITH_COMMA = _written(r"\.", ",")
-EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+EITHER_WAY = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 
 def as_numbers(frame: pd.DataFrame, column: str, *, allow_missing: bool = False) -> np.ndarray:
@@ -56,6 +57,8 @@ def parse_numbers(frame: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndar
 
     codes, distinct = pd.factorize(to_text(values), use_na_sentinel=False)
     text = without_missing_words(pd.Series(distinct)).str.replace("−", "-")
+    if text.str.contains("[０-９]").any():
+        text = text.str.translate(FULL_WIDTH)
     percent = flags(text.str.endswith("%"))
     text = text.str.removesuffix("%").str.strip()
     comma = _decimal_mark_is_comma(frame, column, text, codes)

@@ -51,6 +51,7 @@ def test_names_match_loosely_but_never_ambiguously():
         ([1, "2", Decimal("2.5"), None], [1, 2, 2.5, NAN]),
         (pd.array([1, None], dtype="Int64"), [1, NAN]),
         (pd.Categorical([2, 1, None]), [2, 1, NAN]),
+        (["４３", "０．５", "2"], [43, 0.5, 2]),
     ],
 )
 def test_numbers(cells, expected):
