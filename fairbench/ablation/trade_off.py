@@ -7,6 +7,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fairbench.privacy import publish
 from fairbench.results import Result
 from fairbench.writing import file_stem, replacing
 
@@ -16,10 +17,13 @@ DEFAULT_AXES = {None: ("f1", "eo", "eddi")} | dict.fromkeys(
 
 
 def draw_trade_offs(results: Sequence[Result], key: str, shown: Sequence[str], out: Path) -> Iterator[Path]:
-    """One figure per board. Of the metrics `shown`, the first is the vertical axis."""
+    """One figure per board. Of the metrics `shown`, the first is the vertical axis.
+
+    It lies beside the result files, so it shows only what they show.
+    """
     boards: dict[tuple[str, str, str | None], list[Result]] = {}
     for result in results:
-        boards.setdefault((result.dataset, result.task, result.level), []).append(result)
+        boards.setdefault((result.dataset, result.task, result.level), []).append(publish(result))
     for board, rows in boards.items():
         wanted = shown if len(shown) > 1 else DEFAULT_AXES[rows[0].level]
         utility, *gaps = wanted
@@ -39,7 +43,8 @@ def draw_trade_offs(results: Sequence[Result], key: str, shown: Sequence[str], o
 
 
 def _draw_panel(axes: Axes, rows: Sequence[Result], utility: str, gap: str, key: str) -> None:
-    axes.set(xlabel=f"{gap} × 100", ylabel=f"{utility} × 100")
+    labels = {name: metric.label for name, metric in rows[0].scores.metrics.items()}
+    axes.set(xlabel=f"{labels.get(gap, gap)} × 100", ylabel=f"{labels.get(utility, utility)} × 100")
     for number, method in enumerate(dict.fromkeys(row.method for row in rows)):
         points = []
         for row in rows:

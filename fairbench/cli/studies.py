@@ -49,7 +49,7 @@ def study_command(action: Callable[..., "RunReport | None"], default_out: str) -
         for name in set(details) - set(DETAILS):
             raise unknown_name("table for --show", name, DETAILS)
         arguments = {parameter.name: given.pop(parameter.name) for parameter in own}
-        study = build_study(**given | {"set": options.parse_assignments(given["set"])})
+        study = build_study(set=options.parse_assignments(given.pop("set")), **given)
         report = action(study.model_copy(update={"out": study.out or Path(default_out)}), **arguments)
         if report:
             print(report.render(format, details))

@@ -7,9 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from fairbench import cache, folds
+from fairbench import cache
 from fairbench.cohort_store import read_cohort
 from fairbench.data import Cohort
+from fairbench.folds import Split, split
 from fairbench.plugin import Modality, Needs
 from fairbench.prepare.settings import PrepareSettings
 from fairbench.registry import Registry
@@ -85,9 +86,9 @@ class Cell(BaseModel):
     def cohort(self) -> Cohort:
         return load_cohort(self.cohort_folder)
 
-    def split(self) -> folds.Split:
+    def split(self) -> Split:
         cohort = self.cohort()
-        return folds.split(cohort.patients, cohort.labels, self.fold, self.folds, self.seed)
+        return split(cohort.patients, cohort.labels, self.fold, self.folds, self.seed)
 
 
 class Job(BaseModel):

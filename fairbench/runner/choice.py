@@ -13,7 +13,8 @@ from fairbench.plugin import Plugin
 from fairbench.settings import Preset, Settings, validate
 from fairbench.source_digest import source_digest
 
-P = TypeVar("P", bound=Plugin)
+P = TypeVar("P", bound=Plugin, covariant=True)
+Chosen = TypeVar("Chosen", bound=Plugin)
 
 MODEL_SETTINGS = ("model", "encoder")
 HIDDEN_PATH = "PATH"
@@ -45,7 +46,7 @@ class Choice(Generic[P]):
         return changed_settings(self.settings, self.defaults)
 
 
-def choose(plugin: P, preset: Preset, overrides: Mapping[str, Any], owner: str = "") -> Choice[P]:
+def choose(plugin: Chosen, preset: Preset, overrides: Mapping[str, Any], owner: str = "") -> Choice[Chosen]:
     defaults = plugin.presets.get(preset, {})
     return Choice(
         plugin, validate(owner or plugin.name, plugin.settings, {**defaults, **overrides}), defaults

@@ -73,7 +73,7 @@ class _Fold:
 
     def inputs(self, part: str) -> Inputs:
         rows, examples, cohort = self.rows[part], getattr(self.split, part), self.cohort
-        blocks = {
+        blocks: dict[str, np.ndarray] = {
             name: encoder.transform(getattr(self.records, name).iloc[rows])
             for name, encoder in self.tables.items()
         }

@@ -119,7 +119,8 @@ class RowPlanner:
 def _joint_needs(methods: list[Choice[MethodPlugin]]) -> Needs:
     own, base = methods[0].plugin.needs, methods[-1].plugin.needs
     either = {name: need or getattr(base, name) for name, need in asdict(own).items()}
-    return Needs(**either | {"modalities": tuple(dict.fromkeys(own.modalities + base.modalities))})
+    either["modalities"] = tuple(dict.fromkeys(own.modalities + base.modalities))
+    return Needs(**either)
 
 
 def _prepare_for(

@@ -48,9 +48,8 @@ def resolve_source(name: str, study: Study, registry: Registry) -> Source:
     stand_in = plugin.access.stand_in if isinstance(plugin.access, Restricted) else None
     if stand_in and (data is None or simulation is not None):
         plugin = registry.dataset(stand_in)
-        announce(
-            f"Using {stand_in}: simulated patients. For the real {name}, add --data FOLDER or set {variable}."
-        )
+        cure = f"add --data FOLDER or set {variable}" if data is None else "name a folder of real files"
+        announce(f"Using {stand_in}: simulated patients. For the real {name}, {cure}.")
     elif isinstance(plugin.access, Restricted) and data is None:
         raise UserError(f"{name} needs --data FOLDER or {variable}. {plugin.access.how_to_apply}")
     elif plugin.simulate and data is not None and simulation is None:

@@ -46,7 +46,7 @@ def _search(cell: Cell, registry: Registry, device: str, folder: Path) -> None:
 def _space(cell: Cell, registry: Registry) -> dict[str, Any]:
     """What the method and its base declare, by `plugin.key`."""
     assert cell.tuning
-    space = {}
+    space: dict[str, Any] = {}
     for use in filter(None, (cell.method, cell.base)):
         spaces = registry.method(use.name).spaces
         declared = spaces.get(cell.tuning.preset, spaces.get("fast", {}))
