@@ -93,7 +93,7 @@ def attribute_table(title: str, rows: Rows, shown: Sequence[str] = ()) -> Table:
     ]
     notes = [
         "* Above chance, after correction for the number of attributes. p is before that correction.",
-        "Max-min: the widest difference in a rate. Detectable: the true gap found four times in five.",
+        "Max-min: the widest difference in a rate. Detectable: the true gap found about four times in five.",
     ]
     return Table(title, header, lines, notes)
 

@@ -30,7 +30,7 @@ class Estimate(Record):
     """The gap that a model with no true gap shows on average in this cohort."""
     p_value: Share = None
     detectable: float | None = None
-    """The true gap that the test would find four times in five."""
+    """The true gap that the test would find about four times in five."""
     replicates: Replicates | None = None
 
 
