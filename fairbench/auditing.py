@@ -12,7 +12,7 @@ import pandas as pd
 
 from fairbench import files, scoring
 from fairbench.errors import UserError, unknown_name
-from fairbench.registry import installed
+from fairbench.registry import installed, load_plugins
 from fairbench.report import Report
 from fairbench.results import Result
 from fairbench.settings import validate
@@ -86,7 +86,7 @@ def audit(
         )
         for column, predicted in predictions.items()
     ]
-    if absent := [name for name in shown if name not in results[0].scores.metrics]:
+    if absent := [name for name in shown if name in metrics and name not in results[0].scores.metrics]:
         raise UserError(
             f"The metric {absent[0]} needs the model itself, so only `fairbench run` can show it."
         )
@@ -108,7 +108,7 @@ def _check_numbers(threshold: float, min_count: int, seed: int, resamples: int) 
 
 def _metrics(settings: Mapping[str, Any]) -> dict[str, scoring.Metric]:
     plugins = {
-        name: found for name, found in installed().of_kind("metric").items() if "outcome" in found.kinds
+        name: found for name, found in load_plugins().of_kind("metric").items() if "outcome" in found.kinds
     }
     values: dict[str, dict[str, Any]] = {name: {} for name in plugins}
     for name, value in settings.items():
@@ -116,9 +116,9 @@ def _metrics(settings: Mapping[str, Any]) -> dict[str, scoring.Metric]:
         if owner not in plugins:
             raise unknown_name("metric in --set METRIC.KEY=VALUE", owner, plugins)
         values[owner] |= value if isinstance(value, Mapping) and not key else {key: value}
-    return {
-        name: found.factory(validate(name, found.settings, values[name])) for name, found in plugins.items()
-    }
+    return scoring.build_metrics(
+        [(found, validate(name, found.settings, values[name])) for name, found in plugins.items()]
+    )
 
 
 def _shown(metric: Names) -> tuple[str, ...]:

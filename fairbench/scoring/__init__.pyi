@@ -1,3 +1,4 @@
+from .building import build_metrics as build_metrics
 from .comparison import Comparison as Comparison
 from .comparison import Difference as Difference
 from .comparison import compare as compare
