@@ -3,21 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from torch import nn
 from torch.nn import functional
 
 from fairbench.nn import Backbone, Dropout, NetworkSettings, NeuralMethod, SeriesEncoder, seeded, to_device
 from fairbench.nn.encoders import TransformerLayer
 from tests.fairbench.nn.planted import ALL_BLOCKS, planted_part, planted_training
+from tests.fairbench.nn.stock import stock_layer
 
 
 def test_the_transformer_layer_matches_pytorchs():
     with seeded(0):
         ours, steps = TransformerLayer(64), torch.randn(3, 5, 64)
-        theirs = nn.TransformerEncoderLayer(64, 4, 128, dropout=0, batch_first=True, norm_first=True)
-    theirs.self_attn.in_proj_weight, theirs.self_attn.in_proj_bias = ours.project.weight, ours.project.bias
-    theirs.self_attn.out_proj, theirs.linear1, theirs.linear2 = ours.merge, *ours.feed_forward[::2]
-    torch.testing.assert_close(ours(steps), theirs(steps))
+    torch.testing.assert_close(ours(steps), stock_layer(ours)(steps))
 
 
 def test_the_convolution_runs_over_time():
