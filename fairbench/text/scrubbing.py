@@ -11,8 +11,8 @@ from typing import NamedTuple
 from fairbench.text import cues
 
 CONTEXT = 40
-# Unlike `str.lower`, this keeps every character's position.
-_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+# Unlike `str.lower`, this keeps every character's position. Typeset hyphens become plain ones.
+_LOWER = str.maketrans(string.ascii_uppercase + "\u2010\u2011\u2013", string.ascii_lowercase + "---")
 
 
 class Found(NamedTuple):
@@ -59,7 +59,7 @@ def _edits(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 _ARTICLE = re.compile(r"an?\s", re.I)
-_NAMES_GENDER = re.compile(rf"\b{cues.GENDERED}\b|[mf],?$", re.I)
+_NAMES_GENDER = re.compile(rf"\b{cues.GENDERED}\b|(?:[mf]|gent),?$", re.I)
 _NOUN_FOLLOWS = re.compile(rf"\s+(?:{cues.NEUTRAL}|pt)\b", re.I)
 _HISTORY = r"(?:with|who|w/|s/p|h/o|p/w|hx|pmhx?|present(?:s|ed|ing)|admitted|transferred|here|pod)(?![a-z])"
 _HISTORY_FOLLOWS = re.compile(rf",?\s+{_HISTORY}", re.I)
@@ -81,9 +81,11 @@ def _description(found: Found) -> str | None:
 
 _DEVICE = r"foley|cath|sheath|tube|drain|ngt?\b|ogt?\b|stent|pigtail|cannula|introducer|bougie|picc"
 _MEASURED = re.compile(
-    rf"\b(?:t\b|tm|tc\b|temp|fever|a?febrile|spik|walk|ambulat|size|{_DEVICE})[^.;\n]{{0,20}}$", re.I
+    rf"\b(?:t\b|tm|tc\b|temp|fever|a?febrile|spik|walk|ambulat|ran\b|6mw|size|{_DEVICE})[^.;\n]{{0,20}}$",
+    re.I,
 )
 _DEVICE_FOLLOWS = re.compile(rf"\s+(?!{_HISTORY})(?:[\w-]+\s+){{0,2}}(?:{_DEVICE})", re.I)
+_AID_FOLLOWS = re.compile(r"\s+(?:with|w/)\s*(?:\w+\s+){0,2}(?:assist|walker|cane|rw\b|crutch)", re.I)
 _INTRODUCED = re.compile(r"\b(?:is|this|hpi:|pt|patient)\s+$", re.I)
 _NEVER_FRENCH_OR_FAHRENHEIT = range(41, 94)
 
@@ -93,6 +95,8 @@ def _shorthand(found: Found) -> str | None:
     if found.before[-2:-1].isdigit() and found.before[-1] in ".-/":
         return None
     if _MEASURED.search(found.before) or _DEVICE_FOLLOWS.match(found.after):
+        return None
+    if found.text.endswith("m") and _AID_FOLLOWS.match(found.after):
         return None
     number = int("".join(filter(str.isdigit, found.text)) or _NEVER_FRENCH_OR_FAHRENHEIT[0])
     by_itself = found.text[-1].isupper() and number in _NEVER_FRENCH_OR_FAHRENHEIT

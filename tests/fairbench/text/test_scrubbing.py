@@ -25,6 +25,8 @@ Japanese encephalitis, German measles, black widow bite, black box warning, whit
 Sputum white, patient coughing. Stool black pt aware.
 The heart, there, other, shear, history, manage, human, herpes, boyish, agent, stage 3.
 Do not miss doses.
+Ran 50m with ease. Gait 90 m with a rolling walker. Dialysis for 3 years M-F.
+Right fem line, s/p fem-pop bypass, on amp and gent. Had 10 BM overnight. Middle Eastern respiratory syndrome.
 """
 
 
@@ -46,6 +48,17 @@ def test_clinical_wording_is_untouched(text):
             "A 70-year-old, non-Hispanic Black male with chest pain.|A 61 year\nold man with chest pain.",
         ),
         ("Person s/p CABG", "72F s/p CABG|98 F s/p CABG|59 M s/p CABG|59 YOF s/p CABG|60 y.o. m s/p CABG"),
+        (
+            "Person with HTN",
+            "55 AAF with HTN|55 WM with HTN|AAM with HTN|[**Age over 90 **]F with HTN|67 y/o/m with HTN|"
+            "67 yo/f with HTN|78 yo fem with HTN|78 y/o gent with HTN|Nonhispanic man with HTN|"
+            "67\u2011year\u2011old man with HTN|82 year \n      old woman with HTN|"
+            "Haitian Creole speaking woman with HTN|Non African-American male with HTN",
+        ),
+        ("Seen with interpreter.", "Seen with Spanish interpreter.|Seen with Cantonese interpreter."),
+        ("Calm.", "Primary language: Spanish. Calm.|Language: English Calm.|Age (years): 67 Calm."),
+        ("Calm.", "Calm, speaks only Cantonese.|Calm, speaks English."),
+        ("On [insurance].", "On MassHealth.|On UnitedHealthcare.|On Medicare A & B.|On Medicare part D."),
         ("A patient fell.", "A 67 yo male patient fell.|A Black patient fell.|An Asian female patient fell."),
         (
             "This person took their pills; we told them to rest.",
