@@ -79,15 +79,36 @@ def test_the_mimic_sample_is_told_all_it_lacks(open_data):
 
 
 def test_the_synthea_sample_is_read_given_a_list_of_operations(open_data, tmp_path):
-    shutil.unpack_archive(open_data("synthea27nj-omop") / "Synthea27Nj_5.4.zip", tmp_path / "omop")
+    archive = open_data("synthea27nj-omop") / "Synthea27Nj_5.4.zip"
+    shutil.unpack_archive(archive, tmp_path / "omop")
     with pytest.raises(UserError, match=r"(?s)rows in concept_ancestor.*dataset.surgeries"):
-        load("starr", tmp_path / "omop")
+        load("starr", archive.parent)
     visits = pd.read_csv(tmp_path / "omop/VISIT_OCCURRENCE.csv").query("visit_concept_id == 9201")
     visits.rename(columns={"visit_start_date": "surgery_time"}).to_csv(tmp_path / "list.csv", index=False)
-    cohort = load("starr", tmp_path / "omop", surgeries=tmp_path / "list.csv", min_age=18)["delirium"]
+    cohort = load("starr", archive, surgeries=tmp_path / "list.csv", min_age=18)["delirium"]
     assert (len(cohort), cohort.release) == (7, "OMOP CDM 5.4")
     assert list(cohort.attributes) == ["gender", "race", "ethnicity", "age"]
     assert cohort.records.series.values.shape == (7, 12, 27)
+
+
+def test_a_local_concept_is_found_in_the_source_column(omop, tmp_path):
+    (tmp_path / "own.toml").write_text("measurements.heart_rate.concepts = [3027018, 2000001234]")
+    omop.value(1, 0, 0, 70, measurement_source_concept_id=2000001234)
+    omop.value(1, HEART_RATE, 0, 80, measurement_source_concept_id=2000001234)
+    assert means(omop.load(code_lists=tmp_path / "own.toml")["oud"], "heart_rate") == {0: 75}
+
+
+def test_delirium_in_the_international_icd_10_counts(omop):
+    omop.add("concept", concept_id=9, vocabulary_id="ICD10", concept_code="F05.9")
+    omop.condition(1, 30, concept=373995, source=9)
+    assert labels(omop.load()["delirium"]) == {1: 1}
+
+
+def test_a_detailed_race_joins_its_group(omop):
+    races = {38003579: "Asian", 38003599: "Black", 38003605: "Black", 38003610: "Other", 38003614: "White"}
+    for number, concept in enumerate(races, 2):
+        omop.patient(number, race_concept_id=concept)
+    assert omop.load()["oud"].attributes["race"].tolist()[1:] == list(races.values())
 
 
 def test_units_are_converted_or_the_value_is_dropped(omop):

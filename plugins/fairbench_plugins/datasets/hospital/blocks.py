@@ -16,6 +16,8 @@ from isal.igzip_lib import IsalError
 
 from fairbench import UserError
 
+from .archives import open_file
+
 BLOCK_BYTES = 1 << 22
 LONGEST_ROW = 1 << 26
 LONGEST_HEADER = 1 << 16
@@ -75,7 +77,7 @@ def _parquet(stream: BufferedIOBase) -> "pa.parquet.ParquetFile":
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[BufferedIOBase, BufferedIOBase]]:
     """The file and its decompressed content. ISA-L inflates several times faster than zlib."""
-    with path.open("rb") as file:
+    with open_file(path) as file:
         try:
             yield file, igzip.open(file) if path.suffix.lower() == ".gz" else file
         except EOFError:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from fairbench import UserError
 
+from .archives import is_zip, members, open_file, size_of
 from .blocks import COPY_AGAIN, has_rows, header
 from .scanning import Scan, Table
 
@@ -26,14 +27,18 @@ SIGNATURES = {
 
 
 class Folder:
-    """Tables are matched by name, in any letter case and at any depth."""
+    """Tables are matched by name, in any letter case and at any depth. With none, zip files are searched."""
 
     def __init__(self, root: object, *, sharded: bool = False) -> None:
-        if not isinstance(root, Path) or not root.is_dir():
+        if not isinstance(root, Path) or not (root.is_dir() or is_zip(root)):
             given = root if isinstance(root, Path | str) else "The data given"
-            raise UserError(f"{given} is not a folder. Give the folder that holds the tables, unpacked.")
+            raise UserError(f"{given} is not a folder or a zip file. Give the one that holds the tables.")
         self.root, self.sharded = root, sharded
-        self.paths = sorted(_walk(root))
+        self.paths = sorted(_walk(root)) if root.is_dir() else [root]
+        if not any(TABLE_FILE.fullmatch(path.name) for path in self.paths):
+            self.paths = sorted(
+                file for path in self.paths for file in (members(path) if is_zip(path) else [path])
+            )
         self.stems = {
             path: found["stem"].lower() for path in self.paths if (found := TABLE_FILE.fullmatch(path.name))
         }
@@ -123,9 +128,9 @@ def _is_unpacked_copy(plain: Path, packed: Path) -> bool:
     """A gzip file ends with the size of its content, modulo 2**32."""
     if packed.suffix.lower() != ".gz" or packed.with_suffix("") not in (plain, plain.parent):
         return False
-    with packed.open("rb") as file:
-        file.seek(max(0, packed.stat().st_size - 4))
-        return int.from_bytes(file.read(), "little") == plain.stat().st_size % 2**32
+    with open_file(packed) as file:
+        file.seek(max(0, size_of(packed) - 4))
+        return int.from_bytes(file.read(), "little") == size_of(plain) % 2**32
 
 
 def _check_numbering(stems: Sequence[str], shards: Sequence[Path]) -> None:

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from fairbench import UserError, track
 
+from .archives import size_of
 from .blocks import COPY_AGAIN, BadRowError, Block, blocks
 
 # One thread inflates a file, and it cannot feed more parsers than this.
@@ -63,7 +64,7 @@ class Scan:
     def __init__(self, table: Table, files: Sequence[Path], where: Mapping[str, ArrayLike]) -> None:
         self.table, self.files = table, files
         self.where = {names: _membership(ids) for names, ids in where.items()}
-        self.size = sum(path.stat().st_size for path in files)
+        self.size = sum(map(size_of, files))
         self.bytes_read = 0
 
     def __iter__(self) -> Iterator[pa.Table]:

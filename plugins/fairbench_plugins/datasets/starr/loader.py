@@ -56,16 +56,14 @@ class StarrLoader:
         conditions = Conditions(stays, visits, vocabulary, lists, settings)
         measurements, notes = Measurements(window, lists, vocabulary), Notes(window)
         scan = partial(folder.scan, person_id=window.patients)
-        observed = {"observation_concept_id|observation_source_concept_id": measurements.concepts}
         readers: list[Reader] = [
-            (
-                scan(omop.MEASUREMENT, measurement_concept_id=measurements.concepts),
-                partial(measurements.add, "measurement"),
-            ),
-            (scan(omop.OBSERVATION, **observed), partial(measurements.add, "observation")),
             (scan(omop.CONDITIONS), conditions.add),
             (scan(omop.NOTE), partial(add_notes, notes, stays, lists, settings)),
         ]
+        for table in (omop.MEASUREMENT, omop.OBSERVATION):
+            # A site's own concepts are not standard, so they come in the source column.
+            listed = {f"{table.name}_concept_id|{table.name}_source_concept_id": measurements.concepts}
+            readers.append((scan(table, **listed), partial(measurements.add, table.name)))
         read_together([reader for reader in readers if reader[0].files])
 
         untimed = int((stays["start"] == stays["start"].dt.normalize()).sum())

@@ -173,13 +173,26 @@ def test_the_wrong_release_names_the_right_dataset(mimic, dataset):
         load(dataset, mimic.write())
 
 
-def test_an_archive_or_a_file_is_no_folder(mimic, tmp_path):
-    (tmp_path / "download").mkdir()
-    shutil.make_archive(tmp_path / "download/mimic", "zip", mimic.write())
-    with pytest.raises(UserError, match=r"mimic.zip but no tables. Unpack it"):
+def test_a_zip_is_read_in_place_unless_it_is_damaged(mimic, tmp_path):
+    archive = tmp_path / "download/mimic.zip"
+    shutil.make_archive(archive.with_suffix(""), "zip", mimic.write())
+    for source in (archive, archive.parent):
+        assert means(load("mimic4", source)["oud"], "sodium") == {0: 140}
+    assert list(archive.parent.iterdir()) == [archive]
+    whole = archive.read_bytes()
+    middle = whole.index(b"labevents.csv.gz") + 60
+    for damaged in (whole[:-30], whole[:middle] + bytes(8) + whole[middle + 8 :]):
+        archive.write_bytes(damaged)
+        with pytest.raises(UserError, match=r"mimic\.zip.* damaged"):
+            load("mimic4", archive)
+
+
+def test_another_archive_or_a_file_is_no_folder(mimic, tmp_path):
+    shutil.make_archive(tmp_path / "download/mimic", "tar", mimic.write())
+    with pytest.raises(UserError, match=r"mimic.tar but no tables. Unpack it"):
         load("mimic4", tmp_path / "download")
     with pytest.raises(UserError, match="is not a folder"):
-        load("mimic4", tmp_path / "download/mimic.zip")
+        load("mimic4", tmp_path / "download/mimic.tar")
 
 
 def test_the_command_sees_an_edited_file_and_exits_2_on_a_cut_one(mimic, cli):
