@@ -50,6 +50,24 @@ def test_each_column_gets_its_role_from_a_frame_or_a_file(stays, tmp_path):
         assert (cohort.counts, cohort.remarks) == ({"Empty columns left out": 1}, ())
 
 
+def test_a_stay_id_cannot_stand_in_for_a_patient_id_that_repeats(stays):
+    stays = stays.assign(
+        subject_id=np.arange(ROWS) // 2, hadm_id=np.arange(ROWS), family=np.arange(ROWS) // 4
+    )
+    with pytest.raises(UserError, match=r"repeats across values of 'hadm_id'.*dataset.patient=subject_id"):
+        load(stays, patient="hadm_id", drop="subject_id,family")
+    assert len(set(load(stays, patient="family", drop="subject_id,hadm_id").patients)) == ROWS // 4
+
+
+def test_copied_rows_share_a_fold_but_lookalikes_do_not(stays):
+    padded = load(pd.concat([stays, stays[stays["died"] == 1][:40]]))
+    originals = np.flatnonzero(stays["died"])[:40]
+    assert padded.patients.tolist() == [*range(ROWS), *originals]
+    assert list(padded.counts.values()) == [40]
+    coarse = load(stays[["Race", "ward", "died"]])
+    assert (len(set(coarse.patients)), coarse.counts) == (ROWS, {})
+
+
 def test_a_dropped_attribute_is_scored_but_no_input(stays):
     cohort = load(stays, attributes="race", drop="race,ward")
     assert list(cohort.attributes) == ["race"]

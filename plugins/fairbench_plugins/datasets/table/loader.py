@@ -20,10 +20,11 @@ from fairbench.files import (
 from fairbench_plugins.datasets.table import TableSettings
 from fairbench_plugins.datasets.table.features import read_feature
 from fairbench_plugins.datasets.table.measurements import read_series
-from fairbench_plugins.datasets.table.screening import refuse_suspects, refuse_unused_patient_id
+from fairbench_plugins.datasets.table.screening import first_copies, refuse_suspects, refuse_unused_patient_id
 
 USUAL_ATTRIBUTES = ("race", "ethnicity", "gender", "sex", "age", "insurance")
 NO_PATIENT = "No patient id was given, so each row counts as a different patient."
+COPIES = "Rows that copy an earlier row (kept in its fold)"
 KEPT = "Inputs that look like an id or seem to give away the label were kept on request."
 
 
@@ -43,8 +44,9 @@ class TableLoader:
         labels = as_labels(table, settings.label, settings.positive)
         if labels.min() == labels.max():
             raise UserError(f"Every row has the same {settings.label!r}, so there is nothing to predict.")
-        if not settings.patient:
-            refuse_unused_patient_id(table)
+        rows = pd.RangeIndex(len(table))
+        patients = as_ids(table, settings.patient) if settings.patient else rows.to_numpy()
+        refuse_unused_patient_id(table, patients, settings.patient)
 
         # A name in `drop` or `keep` that is no column may be a variable of the series.
         dropped = _columns(table, [name for name in settings.drop if self._is_column(table, name)])
@@ -66,11 +68,12 @@ class TableLoader:
         if not (demographics or static or series or settings.note):
             raise UserError("No column is left to predict from. Add some, or shorten dataset.drop.")
 
+        texts = {} if notes is None else {find_column(table, settings.note): notes}
         kept_suspects = refuse_suspects(
             labels,
             static=static,
             demographics=demographics,
-            notes={} if notes is None else {find_column(table, settings.note): notes},
+            notes=texts,
             series=series,
             drop=settings.drop,
             keep=[
@@ -80,9 +83,13 @@ class TableLoader:
         )
         if len(static) < len(features):
             counts["Empty columns left out"] = len(features) - len(static)
-        rows = pd.RangeIndex(len(table))
+        if not (settings.patient or series):
+            inputs = {**demographics, **static, **texts}
+            patients = first_copies(pd.DataFrame(inputs), labels)
+            if copies := int((patients != rows).sum()):
+                counts[COPIES] = copies
         records = Records(
-            patient_ids=as_ids(table, settings.patient) if settings.patient else rows.to_numpy(),
+            patient_ids=patients,
             attributes=pd.DataFrame(attributes).rename(columns=_usual_name),
             demographics=_with_age_named(pd.DataFrame(demographics, index=rows).rename(columns=_usual_name)),
             static=pd.DataFrame(static) if static else None,

@@ -41,6 +41,8 @@ def read_series(table: pd.DataFrame, settings: TableSettings) -> tuple[Series, d
     for name in settings.drop:
         if not has_column(table, name) or name.casefold() in map(str.casefold, names):
             names.remove(_spelling(name, names, "column or variable in dataset.drop"))
+    if not names:
+        raise UserError(f"dataset.drop leaves no variable of {settings.series}. Leave out dataset.series.")
     wanted = variable.isin(names).to_numpy()
     long, variable = long[wanted], variable[wanted]
 

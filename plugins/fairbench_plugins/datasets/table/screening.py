@@ -15,7 +15,7 @@ ID_NAME = re.compile(
     r"(patient|pat|pt|subject|person|record|encounter|visit|stay|case|study|row)(id|no|num(ber)?)?"
 )
 PATIENT_NAME = re.compile(
-    r"(patient|pat|pt|subject|subj|usubj|person|participant)(id|no|nbr|num(ber)?)|mrn|patient"
+    r"(patient|pat|pt|subject|subj|usubj|person|participant|member)(id|no|nbr|num(ber)?)|(patient)?mrn|patient"
 )
 # Fewer rows than this cannot tell an id from chance; fewer values than this make a code, such as a ward's.
 FEWEST_IDS = 20
@@ -30,14 +30,35 @@ FEWEST_IN_A_LEVEL = 10
 LOG_CHANCE = log(1e-6)
 
 
-def refuse_unused_patient_id(table: pd.DataFrame) -> None:
+def refuse_unused_patient_id(table: pd.DataFrame, patients: np.ndarray, chosen: str) -> None:
     """Dropping such a column is no cure: the patient's rows would still fall on both sides of a fold."""
-    for name in table:
-        if PATIENT_NAME.fullmatch("".join(_words(name))) and 2 < table[name].nunique() < table[name].count():
+    # One who names a patient id may hold a second, such as a number that each site starts afresh.
+    if _names_patient(chosen):
+        return
+    for name in filter(_names_patient, table):
+        pairs = pd.DataFrame({"own": table[name].to_numpy(), "patient": patients}).dropna().drop_duplicates()
+        if 2 < pairs["own"].nunique() < len(pairs):
+            across = f" across values of {chosen!r}" if chosen else ""
             raise UserError(
-                f"{name!r} looks like a patient id, and it repeats. Keep each patient in one fold with "
-                f"--set {shlex.quote('dataset.patient=' + name)}, or rename it if it is something else."
+                f"{name!r} looks like a patient id, and it repeats{across}. Keep each patient in one fold "
+                f"with --set {shlex.quote('dataset.patient=' + name)}, or rename it if it is something else."
             )
+
+
+def first_copies(inputs: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
+    """Each row's own position or, in a table that was padded with copies, that of the row it repeats.
+
+    Different people can have equal inputs, but then their labels sometimes differ.
+    """
+    rows = np.arange(len(labels))
+    _, firsts, same = np.unique(
+        pd.util.hash_pandas_object(inputs, index=False), return_index=True, return_inverse=True
+    )
+    first = firsts[same]
+    rare = labels == (labels.mean() <= 0.5)
+    copies, originals = (rare & (first != rows)).sum(), rare[firsts].sum()
+    padded = (labels == labels[first]).all() and min(copies, originals) >= FEWEST_IN_A_LEVEL
+    return first if padded else rows
 
 
 def refuse_suspects(
@@ -78,6 +99,10 @@ def _means(series: Series | None) -> dict[str, pd.Series]:
     with np.errstate(invalid="ignore"):
         means = np.nansum(series.values, axis=1, dtype=np.float64) / series.mask.sum(axis=1)
     return {name: pd.Series(means[:, place]) for place, name in enumerate(series.variables)}
+
+
+def _names_patient(name: str) -> bool:
+    return bool(PATIENT_NAME.fullmatch("".join(_words(name))))
 
 
 def _words(name: str) -> list[str]:
