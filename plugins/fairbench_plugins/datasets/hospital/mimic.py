@@ -47,6 +47,9 @@ NAMES = {
     "icd_version": "version",
 }
 
+# Nearly every real admission is coded for billing.
+MOST_UNCODED = 0.1
+
 S = TypeVar("S", bound=MimicSettings)
 
 
@@ -106,10 +109,15 @@ class MimicLoader(ABC, Generic[S]):
         assessments = Assessments(window, stays["stay"], self.lists.assessment, self.stay_column)
         means, marked_wrong = self._read_events(folder, assessments, self.note_readers(folder, stays, notes))
 
-        outcomes = self._outcomes(folder, stays, admissions, assessments)
+        diagnoses = _frame(folder, self.diagnoses, hadm_id=stays["admission"])
+        outcomes = self._outcomes(diagnoses, stays, admissions, assessments)
+        uncoded = ~stays["admission"].isin(diagnoses["admission"])
+        if uncoded.mean() > MOST_UNCODED and not folder.simulated:
+            remarks.append(f"{self.diagnoses.name} lacks many of the cohort's admissions. {SAME_RELEASE}")
         counts = {
             UNSOUND: int((~is_sound(admissions)).sum()),
             "Chart rows dropped as marked in error": marked_wrong,
+            "Admissions with no diagnosis at all (counted as having no code)": int(uncoded.sum()),
         }
         return Extract(
             selection=selection,
@@ -199,9 +207,8 @@ class MimicLoader(ABC, Generic[S]):
         return means, marked_wrong
 
     def _outcomes(
-        self, folder: Folder, stays: pd.DataFrame, admissions: pd.DataFrame, assessments: Assessments
+        self, diagnoses: pd.DataFrame, stays: pd.DataFrame, admissions: pd.DataFrame, assessments: Assessments
     ) -> dict[str, Outcome]:
-        diagnoses = _frame(folder, self.diagnoses, hadm_id=stays["admission"])
         if "version" not in diagnoses:
             diagnoses["version"] = 9
 

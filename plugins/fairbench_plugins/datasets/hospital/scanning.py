@@ -25,6 +25,7 @@ from .blocks import COPY_AGAIN, BadRowError, Block, blocks
 PARSERS = min(4, os.cpu_count() or 1)
 BLOCKS_AT_ONCE = 8
 LARGEST_LOOKUP = 1 << 25
+SPREADSHEET_ROWS = (1 << 20) - 1
 MEGABYTE = 1 << 20
 TIME_TO_THE_SECOND = len("2150-01-31 14:05:00")
 
@@ -79,6 +80,11 @@ class Scan:
                         raise UserError(f"{place}: {bad.cause}. {COPY_AGAIN}") from None
                     rows_before += rows
                     yield kept
+                if rows_before == SPREADSHEET_ROWS:
+                    raise UserError(
+                        f"{path} has exactly the {rows_before:,} data rows that a spreadsheet holds, so one "
+                        f"has cut it off. {COPY_AGAIN}"
+                    )
 
     def frame(self) -> pd.DataFrame:
         """All the rows at once."""

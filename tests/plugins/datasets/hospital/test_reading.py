@@ -187,6 +187,21 @@ def test_a_zip_is_read_in_place_unless_it_is_damaged(mimic, tmp_path):
             load("mimic4", archive)
 
 
+def test_a_table_that_a_spreadsheet_cut_off_is_refused(tmp_path):
+    path = tmp_path / "notes.csv"
+    path.write_bytes(b"id,text\n" + b"1,a\n" * 1_048_575)
+    with pytest.raises(UserError, match=r"notes.csv has exactly the 1,048,575 data rows"):
+        read(path)
+
+
+def test_admissions_without_any_diagnosis_are_counted(mimic):
+    mimic.patient(2)
+    mimic.rows["diagnoses_icd"].pop()
+    cohort = mimic.load()["oud"]
+    assert cohort.counts["Admissions with no diagnosis at all (counted as having no code)"] == 1
+    assert "diagnoses_icd lacks many" in cohort.remarks[-1]
+
+
 def test_another_archive_or_a_file_is_no_folder(mimic, tmp_path):
     shutil.make_archive(tmp_path / "download/mimic", "tar", mimic.write())
     with pytest.raises(UserError, match=r"mimic.tar but no tables. Unpack it"):
