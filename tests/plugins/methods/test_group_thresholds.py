@@ -4,8 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import equalized_odds_difference
+from scipy.special import expit
+from sklearn.metrics import f1_score
 
-from fairbench_plugins.methods.group_thresholds.method import nearest_threshold, rates
+from fairbench_plugins.methods.group_thresholds.search import (
+    choose_thresholds,
+    gap_above_chance,
+    nearest_thresholds,
+    rates,
+)
 from tests.fairbench.nn.planted import built, fitted, planted_part, planted_training
 
 LABELS, SCORES = np.array([0, 0, 1, 0, 1, 1], bool), np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6])
@@ -16,8 +23,30 @@ def test_rates_by_hand():
 
 
 def test_the_nearest_threshold_by_hand():
-    assert nearest_threshold(LABELS, SCORES, np.array([0.7, 0.1]), pooled=0.15) == pytest.approx(0.45)
-    assert nearest_threshold(LABELS, SCORES, np.array([0.7, 0.1]), pooled=0.42) == 0.42
+    targets, pooled = np.array([[0.7, 0.1], [0.7, 0.1]]), np.array([0.15, 0.42])
+    assert nearest_thresholds(LABELS, SCORES, targets, pooled) == pytest.approx([0.45, 0.42])
+
+
+def test_a_group_whose_scores_are_shifted_gets_a_shifted_threshold():
+    second = np.arange(12) >= 6
+    labels, scores = np.tile(LABELS, 2), np.concatenate([SCORES, SCORES + 0.25])
+    _, thresholds = choose_thresholds(labels, scores, {"a": ~second, "b": second}, gap_weight=1)
+    decisions = scores >= np.where(second, thresholds["b"], thresholds["a"])
+    assert decisions.tolist() == [False, False, True, True, True, True] * 2
+
+
+def test_a_larger_weight_gives_up_f1_for_a_smaller_gap_where_roc_curves_differ():
+    random = np.random.default_rng(0)
+    second, labels = np.arange(4000) % 2 == 1, random.random(4000) < 0.15
+    scores = expit(labels * np.where(second, 2, 0.6) + random.normal(size=4000))
+
+    def f1_and_gap(weight):
+        _, thresholds = choose_thresholds(labels, scores, {"a": ~second, "b": second}, weight)
+        decisions = scores >= np.where(second, thresholds["b"], thresholds["a"])
+        gap = equalized_odds_difference(labels, decisions, sensitive_features=second, agg="mean")
+        return np.array([f1_score(labels, decisions), gap])
+
+    assert (f1_and_gap(3) < f1_and_gap(0)).all()
 
 
 def test_it_narrows_the_gap_that_the_pooled_threshold_leaves():
@@ -70,3 +99,9 @@ def test_no_copy_of_the_base_scores_a_patient_that_it_was_trained_on():
         replace(data, train=train, validation=validation, counterparts=inputs, new_base=Spy)
     )
     assert sorted(patient for patient in scored if patient >= 0) == patients.tolist()
+
+
+def test_the_gap_above_chance_by_hand():
+    reached = np.array([[[0.8, 0.3], [0.5, 0.2]], [[0.4, 0.1], [0.5, 0.25]]])
+    # With these variances, chance alone parts the two groups' rates by 0.1 on average.
+    assert gap_above_chance(reached, np.full((2, 2, 2), np.pi / 400)) == pytest.approx([0.2, 0])

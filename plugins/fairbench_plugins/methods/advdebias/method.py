@@ -23,7 +23,7 @@ class AdvDebias(NeuralMethod[AdvDebiasSettings]):
         self.adversary.backward(loss)
 
     def validation_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """Cross-entropy alone would choose the epoch at which the predictor had slipped past the adversary."""
+        """Cross-entropy alone would keep an epoch at which the predictor had evaded the adversary."""
         strata = labels.long() * (self.settings.target == "equalised_odds")
         leak = group_information(logits, self.validation_groups, strata)
         return super().validation_loss(logits, labels) + self.settings.alpha * leak

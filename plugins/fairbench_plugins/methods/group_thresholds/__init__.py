@@ -7,6 +7,9 @@ from fairbench import AttributeSettings, Method, MethodPlugin, Needs, hookimpl
 
 class ThresholdSettings(AttributeSettings):
     base: str = Field("gbdt", description="The method whose scores are thresholded.")
+    gap_weight: float = Field(
+        2.0, ge=0, le=100, description="Points of F1 worth giving up for one point less of equalised odds."
+    )
     folds: int = Field(3, ge=2, le=20, description="Folds of the training part for cross-fitted scores.")
     min_events: int = Field(
         10,

@@ -5,6 +5,7 @@ import numpy as np
 from fairbench import Inputs, Training, best_f1_threshold, patient_folds
 
 from . import ThresholdSettings
+from .search import choose_thresholds
 
 
 class GroupThresholds:
@@ -17,7 +18,6 @@ class GroupThresholds:
         data = replace(data, new_base=None)
         self.base = self.new_base()
         self.base.fit(data)
-        self.pooled = best_f1_threshold(data.validation.labels, self.base.predict(data.validation.inputs))
         self.thresholds: dict[str, float] = {}
         labels, groups = data.train.labels == 1, data.train.attributes[self.settings.attribute].to_numpy()
         members = {group: groups == group for group in np.unique(groups)}
@@ -26,12 +26,12 @@ class GroupThresholds:
             for group, rows in members.items()
             if np.bincount(labels[rows], minlength=2).min() >= self.settings.min_events
         }
-        if not large_enough:
+        if len(large_enough) < 2:
+            self.pooled = best_f1_threshold(data.validation.labels, self.base.predict(data.validation.inputs))
             return
-        scores = self._cross_fitted_scores(data)
-        target = rates(labels, scores, np.array([self.pooled]))[0]
-        for group, rows in large_enough.items():
-            self.thresholds[group] = nearest_threshold(labels[rows], scores[rows], target, self.pooled)
+        self.pooled, self.thresholds = choose_thresholds(
+            labels, self._cross_fitted_scores(data), large_enough, self.settings.gap_weight
+        )
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return self.base.predict(inputs)
@@ -56,16 +56,3 @@ class GroupThresholds:
             )
             scores[unseen] = base.predict(train.inputs.take(unseen))
         return scores
-
-
-def rates(labels: np.ndarray, scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-    """`[thresholds, 2]`: the true and false positive rates of flagging scores at or above each."""
-    classes = np.sort(scores[labels]), np.sort(scores[~labels])
-    return np.column_stack([1 - np.searchsorted(ranked, thresholds) / len(ranked) for ranked in classes])
-
-
-def nearest_threshold(labels: np.ndarray, scores: np.ndarray, target: np.ndarray, pooled: float) -> float:
-    """The threshold whose point on the ROC curve is nearest to `target`; `pooled` if it is as near."""
-    distinct = np.unique(scores)
-    candidates = np.concatenate([[pooled, -np.inf, np.inf], (distinct[:-1] + distinct[1:]) / 2])
-    return float(candidates[np.square(rates(labels, scores, candidates) - target).sum(1).argmin()])
