@@ -10,6 +10,7 @@ import pandas as pd
 
 from fairbench.data import Cohort, Criteria, FlowStep, Records, Series
 
+DESCRIPTION = "cohort.json"
 FRAMES = ("attributes", "demographics", "static")
 
 
@@ -43,15 +44,15 @@ def write_cohort(cohort: Cohort, folder: Path) -> None:
         "remarks": cohort.remarks,
         "release": cohort.release,
     }
-    (folder / "cohort.json").write_text(json.dumps(description, default=int))
+    (folder / DESCRIPTION).write_text(json.dumps(description, default=int))
 
 
 def read_fingerprint(folder: Path) -> str:
-    return json.loads((folder / "cohort.json").read_bytes())["fingerprint"]
+    return json.loads((folder / DESCRIPTION).read_bytes())["fingerprint"]
 
 
 def read_cohort(folder: Path) -> Cohort:
-    description = json.loads((folder / "cohort.json").read_bytes())
+    description = json.loads((folder / DESCRIPTION).read_bytes())
     frames = {path.stem: pd.read_parquet(path) for path in folder.glob("*.parquet")}
     table, examples, variables = frames["records"], frames["examples"], description["variables"]
     attributes, demographics, static = (_unprefixed(table, f"{name}/") for name in FRAMES)

@@ -12,7 +12,7 @@ from fairbench.writing import replacing
 
 def export_cohort(cohort: Cohort, folder: Path) -> None:
     """The examples and their series, before imputation. `record` joins them where patients repeat."""
-    _write(_examples(cohort), folder / "records.parquet")
+    _write(_examples(cohort, {}), folder / "records.parquet")
     if series := cohort.records.series:
         record, step, variable = np.nonzero(series.mask)
         long = {
@@ -26,15 +26,16 @@ def export_cohort(cohort: Cohort, folder: Path) -> None:
 
 
 def export_predictions(cohort: Cohort, columns: Mapping[str, np.ndarray], path: Path) -> None:
-    _write(pd.concat([_examples(cohort), pd.DataFrame(columns)], axis=1), path)
+    _write(_examples(cohort, columns), path)
 
 
-def _examples(cohort: Cohort) -> pd.DataFrame:
+def _examples(cohort: Cohort, columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
     first = {"subject_id": cohort.patients, "label": cohort.labels}
     last = {"record": cohort.record}
     if cohort.criteria:
         criteria = cohort.criteria.table.iloc[cohort.criterion]
         last |= {"trial": criteria["trial"].array, "criterion": criteria["text"].array}
+    last |= columns
     attributes = cohort.attributes.rename(columns={name: f"{name}_group" for name in (*first, *last)})
     return pd.concat([pd.DataFrame(first), attributes, pd.DataFrame(last)], axis=1)
 

@@ -31,6 +31,8 @@ class Registry:
     plugins: dict[str, Plugin] = field(default_factory=dict)
     broken: dict[str, str] = field(default_factory=dict)
     """Why each entry point that failed to load did so."""
+    homes: dict[str, str] = field(default_factory=dict)
+    """The module whose hook declared each installed plugin."""
 
     def register(self, origin: str, module: object) -> None:
         """Add what a module's hooks return."""
@@ -113,6 +115,7 @@ def installed() -> Registry:
             registry.broken[entry.name] = f"{type(error).__name__}: {error}"
         else:
             registry.register(entry.name, module)
+            registry.homes = dict.fromkeys(registry.plugins, entry.module) | registry.homes
     return registry
 
 

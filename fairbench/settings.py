@@ -1,6 +1,8 @@
 """Base classes for plugin settings, and their validation."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal, TypeVar, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
@@ -27,6 +29,14 @@ class Settings(BaseModel):
         if isinstance(value, str) and get_origin(annotation) is tuple:
             return tuple(item.strip() for item in value.split(",") if item.strip())
         return value
+
+    @field_validator("*")
+    @classmethod
+    def _expand_home(cls, value: Any) -> Any:
+        """No shell expands a `~` in a config, in Python or after `=`."""
+        if type(value) is tuple:
+            return tuple(map(cls._expand_home, value))
+        return expand_home(value) if isinstance(value, Path) else value
 
 
 class AttributeSettings(Settings):
@@ -71,6 +81,11 @@ def validate(owner: str, model: type[S], values: Mapping[str, Any]) -> S:
         given = f" (got {problem['input']!r})" if problem["loc"] else ""
         reason = problem["msg"].removeprefix("Value error, ")
         raise UserError(f"Bad setting {where}{given}: {reason}.") from None
+
+
+def expand_home(path: str | Path) -> Path:
+    """Unlike `Path.expanduser`, leaves alone a name such as `~draft.csv`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def as_typed(value: Any) -> str:

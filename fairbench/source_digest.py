@@ -7,36 +7,67 @@ import ast
 import hashlib
 import sys
 import time
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from importlib.metadata import distributions
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 from fairbench.cache import digest
+from fairbench.errors import RunError
 from fairbench.plugin import LOADED_AT
 
 DATA_SUFFIXES = (".toml", ".json", ".yaml", ".yml", ".csv", ".txt")
 LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
+Imports = list[tuple[str, tuple[str, ...]]]
+Stamps = dict[str, tuple[Path, float]]
+"""Each module's file, and when it was last changed."""
+
 
 def source_digest(module: str) -> str:
-    """Covers a module, all that it imports from its own package, the core or uninstalled code, and the
-    data files beside them."""
-    own = {module.partition(".")[0], "fairbench"}
-    hashes: dict[str, object] = {}
-    pending = [module]
-    while pending:
-        name = pending.pop()
-        if name in hashes or (path := _locate(name, own)) is None:
-            continue
-        content, imports = _parse(
-            path.read_bytes(), name if path.stem == "__init__" else name.rpartition(".")[0]
-        )
+    """Covers a module, all that it imports from its own package, the core or uninstalled code, the data
+    files beside them, and the versions of the libraries that they import."""
+    hashes, imported = {}, set()
+    for name, path, content, imports in _walk(module):
         packaged = "." in name or path.name == "__init__.py"
         hashes[name] = (content, _data_beside(path) if packaged else [], _staleness(name, path))
+        imported |= {source.partition(".")[0] for source, _ in imports}
+    return digest(hashes, {name: _versions(name) for name in imported - sys.stdlib_module_names})
+
+
+def source_stamps(modules: Iterable[str]) -> Stamps:
+    return {name: (path, path.stat().st_mtime) for module in modules for name, path, *_ in _walk(module)}
+
+
+def require_unedited(stamps: Stamps) -> None:
+    """Code edited during a run must not store its results under the keys of the code from before."""
+    for name, (path, before) in stamps.items():
+        changed = path.stat().st_mtime
+        if changed != before and (name not in sys.modules or changed <= LOADED_AT):
+            raise RunError(f"{path} was edited during the run. Repeat the command to use the new code.")
+
+
+def _walk(module: str) -> Iterator[tuple[str, Path, str, Imports]]:
+    """Each module's name, file, hash and imports."""
+    own = {module.partition(".")[0], "fairbench"}
+    seen, pending = set(), [module]
+    while pending:
+        name = pending.pop()
+        if name in seen or (path := _locate(name, own)) is None:
+            continue
+        seen.add(name)
+        package = name if path.stem == "__init__" else name.rpartition(".")[0]
+        content, imports = _parse(path.read_bytes(), package)
+        yield name, path, content, imports
         for source, names in imports:
             pending.extend(_imported_modules(source, names, own))
-    return digest(hashes)
+
+
+@cache
+def _versions(library: str) -> list[str]:
+    """Empty for a library that is installed under another name than it is imported by."""
+    return [found.version for found in distributions(name=library)]
 
 
 def _locate(module: str, own: set[str]) -> Path | None:
@@ -69,8 +100,8 @@ def _imported_modules(source: str, names: tuple[str, ...], own: set[str]) -> Ite
 
 
 @lru_cache(maxsize=4096)
-def _parse(content: bytes, package: str) -> tuple[str, list[tuple[str, tuple[str, ...]]]]:
-    imports: list[tuple[str, tuple[str, ...]]] = []
+def _parse(content: bytes, package: str) -> tuple[str, Imports]:
+    imports: Imports = []
     statements: list[ast.AST] = list(ast.parse(content).body)
     while statements:
         node = statements.pop()

@@ -1,9 +1,9 @@
 """Modalities, components, sweeps and t-SNE."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, redirect_stderr
 from io import StringIO
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ from fairbench.errors import UserError, unknown_name
 from fairbench.progress import announce
 from fairbench.registry import installed
 from fairbench.runner.api import carry_out
-from fairbench.runner.plan import Plan, Variant
+from fairbench.runner.choice import HIDDEN_PATH, holds_local_path
+from fairbench.runner.plan import Board, Plan, Variant
 from fairbench.runner.run_report import RunReport
 from fairbench.runner.study import Study, build_study
 from fairbench.settings import as_typed
@@ -34,7 +35,7 @@ LETTERS = {"demographics": "D", "static": "S", "series": "L", "notes": "N", "cod
 
 
 def ablate(
-    experiment: str, setting: str | None = None, values: Sequence[Any] | None = None, **options: Any
+    experiment: str, setting: str | None = None, values: Iterable[Any] | None = None, **options: Any
 ) -> RunReport | list[Path]:
     """Run `modalities`, `components`, `sweep` (of `setting` over `values`) or `tsne` (by the attribute
     `setting`). The options are those of `fairbench.run`. `tsne` returns its figures' paths."""
@@ -51,18 +52,19 @@ def ablate(
 def modalities(study: Study) -> RunReport:
     """Demographics with every subset of the other inputs."""
     study = _with_method(study)
-    present = {name for board in Plan(study).boards for name in board.cohort.records.modalities}
-    others = [name for name in LETTERS if name in present - {"demographics"}]
-    subsets = [
-        ("demographics", *some) for size in range(len(others) + 1) for some in combinations(others, size)
-    ]
-    variants = [
-        Variant("+".join(LETTERS[name] for name in kept), {"prepare.modalities": kept}) for kept in subsets
-    ]
-    with _unannounced():
-        plans = [Plan(study, variant) for variant in variants]
+    whole = Plan(study)
+    subsets = {board.name: _subsets(whole, board) for board in whole.boards}
+    plans = []
+    for kept in dict.fromkeys(chain(*subsets.values())):
+        name = "+".join(LETTERS[modality] for modality in kept)
+        with _unannounced():
+            plan = Plan(study, Variant(name, {"prepare.modalities": kept}, optional=True))
+        plan.boards = [board for board in plan.boards if kept in subsets[board.name]]
+        plans.append(plan)
     report = carry_out(plans)
-    report.notes.append("Inputs: " + ", ".join(f"{LETTERS[name]} {name}" for name in subsets[-1]) + ".")
+    used = {modality for plan in plans for modality in plan.planner.prepare.modalities}
+    legend = [f"{letter} {modality}" for modality, letter in LETTERS.items() if modality in used]
+    report.notes.append(f"Inputs: {', '.join(legend)}.")
     return report
 
 
@@ -75,24 +77,30 @@ def components(study: Study) -> RunReport:
     return report
 
 
-def sweep(study: Study, setting: str | None, values: Sequence[Any] | None) -> RunReport:
+def sweep(study: Study, setting: str | None, values: Iterable[Any] | None) -> RunReport:
+    from fairbench.ablation.trade_off import draw_trade_offs, swept_value
+
     setting = setting or DEFAULT_SWEEPS[installed().dataset(study.dataset[0]).kind]
     owner, _, key = setting.partition(".")
-    values = values or DEFAULT_VALUES.get(setting)
+    if isinstance(values, str):
+        values = [value.strip() for value in values.split(",")]
+    values = list(DEFAULT_VALUES.get(setting, ()) if values is None else values)
     if not key or not values:
         raise UserError("Name a setting and its values, as in: fairbench ablate sweep erm.dropout 0,0.1,0.3")
     study = _with_method(study, owner if owner in installed().of_kind("method") else DEFAULT_METHOD)
-    variants = {as_typed(value): Variant(f"{key}={as_typed(value)}", {setting: value}) for value in values}
-    report = carry_out(_plans(study, list(variants.values())))
+    variants = []
+    for number, (text, value) in enumerate({as_typed(value): value for value in values}.items(), 1):
+        shown = f"{HIDDEN_PATH}-{number}" if holds_local_path(value) else text
+        variants.append(Variant(f"{key}={shown}", {setting: value}))
+    report = carry_out(_plans(study, variants))
     if study.out:
-        from fairbench.ablation.trade_off import draw_trade_offs
-
         for path in draw_trade_offs(report.results, key, study.metric, study.out):
             announce(f"The trade-off plot is {path}.")
-    if owner in ("dataset", *study.dataset):
+    if owner in ("dataset", *installed().of_kind("dataset")):
         # Different cohorts are never ranked in one table.
         report.results = [
-            row.model_copy(update={"task": f"{row.task}, {row.label}"}) for row in report.results
+            row.model_copy(update={"task": f"{row.task}, {key}={swept_value(row.label, key)}"})
+            for row in report.results
         ]
     return report
 
@@ -115,6 +123,14 @@ def tsne(study: Study, attribute: str | None) -> list[Path]:
         draw_projection(list(zip(plans, boards, strict=True)), attribute, paths[-1])
         announce(f"The t-SNE is {paths[-1]}. It has one point per patient: do not publish it.")
     return paths
+
+
+def _subsets(plan: Plan, board: Board) -> list[tuple[str, ...]]:
+    present = [name for name in board.cohort.records.modalities if name in plan.planner.prepare.modalities]
+    always = ("demographics",) * ("demographics" in present)
+    others = [name for name in present if name not in always]
+    chosen = (always + some for size in range(len(others) + 1) for some in combinations(others, size))
+    return list(filter(None, chosen))
 
 
 def _with_method(study: Study, default: str = DEFAULT_METHOD) -> Study:

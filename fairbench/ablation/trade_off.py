@@ -16,6 +16,10 @@ DEFAULT_AXES = {None: ("f1", "eo", "eddi")} | dict.fromkeys(
 )
 
 
+def swept_value(label: str, key: str) -> str:
+    return label.rpartition(f"{key}=")[2].removesuffix(")")
+
+
 def draw_trade_offs(results: Sequence[Result], key: str, shown: Sequence[str], out: Path) -> Iterator[Path]:
     """One figure per board. Of the metrics `shown`, the first is the vertical axis.
 
@@ -58,6 +62,7 @@ def _draw_panel(axes: Axes, rows: Sequence[Result], utility: str, gap: str, key:
                 axes.vlines(across, 100 * y.low, 100 * y.high, color="0.85", zorder=0)
             if x.chance is not None:
                 axes.plot(100 * x.chance, up, "x", color="0.4", label="gap of a fair model, by chance")
-            value = row.label.rpartition(f"{key}=")[2].removesuffix(")")
-            axes.annotate(value, (across, up), xytext=(4, 4), textcoords="offset points")
+            axes.annotate(
+                swept_value(row.label, key), (across, up), xytext=(4, 4), textcoords="offset points"
+            )
         axes.plot(*zip(*points, strict=True), "o-", color=f"C{number}", linewidth=1, label=method)

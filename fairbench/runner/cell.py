@@ -16,6 +16,7 @@ from fairbench.prepare.settings import PrepareSettings
 from fairbench.registry import Registry
 from fairbench.runner.choice import Choice
 from fairbench.settings import Preset
+from fairbench.source_digest import Stamps
 
 
 class Use(BaseModel):
@@ -67,6 +68,10 @@ class Cell(BaseModel):
     represent: bool = False
 
     @property
+    def plugins(self) -> list[str]:
+        return [use.name for use in (self.method, self.base, self.swap, *self.generators.values()) if use]
+
+    @property
     def key(self) -> str:
         return cache.digest(self.model_dump(mode="json", exclude={"cohort_folder"}))
 
@@ -97,6 +102,8 @@ class Job(BaseModel):
     stage: Literal["text", "series", "train"]
     cell: Cell
     device: str
+    code: Stamps
+    """The plugins' files, as they were when the run was planned."""
 
 
 @lru_cache(maxsize=1)

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_origin
+
+from pydantic import BaseModel
 
 from fairbench import cache
 from fairbench.errors import UserError
 from fairbench.plugin import Plugin
-from fairbench.settings import Preset, Settings, validate
+from fairbench.registry import installed
+from fairbench.settings import Preset, Settings, expand_home, validate
 from fairbench.source_digest import source_digest
 
 P = TypeVar("P", bound=Plugin, covariant=True)
@@ -31,15 +34,14 @@ class Choice(Generic[P]):
     @cached_property
     def identity(self) -> str:
         """Changes with the plugin's version and code, and with the files and models that settings name."""
-        hooks = (self.plugin.factory, self.plugin.settings, getattr(self.plugin, "simulate", None))
-        modules = sorted({getattr(hook, "func", hook).__module__ for hook in hooks if hook})
-        files = [file_states(value) for _, value in self.settings if isinstance(value, Path)]
-        models = [model_key(name) for name in self.models]
-        return cache.digest(self.plugin.version, [source_digest(module) for module in modules], files, models)
+        code = [source_digest(module) for module in plugin_modules(self.plugin)]
+        values = [item for _, value in self.settings for item in _items(value)]
+        files = [file_states(value) for value in values if isinstance(value, Path)]
+        return cache.digest(self.plugin.version, code, files, [model_key(name) for name in self.models])
 
     @property
     def models(self) -> list[str]:
-        return [value for key, value in self.settings if key in MODEL_SETTINGS and isinstance(value, str)]
+        return list(_models(self.settings).values())
 
     @property
     def changed(self) -> dict[str, Any]:
@@ -53,15 +55,48 @@ def choose(plugin: Chosen, preset: Preset, overrides: Mapping[str, Any], owner: 
     )
 
 
+def plugin_modules(plugin: Plugin) -> list[str]:
+    """Where its code starts. The hook's module counts too: it may bind arguments, and declares the spaces."""
+    hooks = (plugin.factory, plugin.settings, getattr(plugin, "simulate", None))
+    modules = [getattr(hook, "func", hook).__module__ for hook in hooks if hook]
+    return sorted({*modules, installed().homes.get(plugin.name, modules[0])})
+
+
 def publishable(settings: Settings) -> dict[str, Any]:
     """Settings as JSON values, with local paths taken out."""
     values = settings.model_dump(mode="json")
-    for key, value in settings:
-        if key in MODEL_SETTINGS and isinstance(value, str) and Path(value).expanduser().is_dir():
-            values[key] = f"{HIDDEN_PATH}-{model_key(value)[:8]}"
-        elif isinstance(value, Path) or (isinstance(value, str) and Path(value).is_absolute()):
-            values[key] = HIDDEN_PATH
-    return values
+    values |= {key: HIDDEN_PATH for key, value in settings if holds_local_path(value)}
+    folders = {key: name for key, name in _models(settings).items() if expand_home(name).is_dir()}
+    return values | {key: f"{HIDDEN_PATH}-{model_key(name)[:8]}" for key, name in folders.items()}
+
+
+def holds_local_path(value: Any) -> bool:
+    return any(map(_is_local_path, _items(value)))
+
+
+def _is_local_path(item: Any) -> bool:
+    if isinstance(item, str) and os.sep in item:
+        # Unlike `Path.exists`, this accepts a text of any length.
+        return expand_home(item).is_absolute() or os.access(item, os.F_OK)
+    return isinstance(item, Path)
+
+
+def _items(value: Any) -> Iterator[Any]:
+    """The single values in a setting, however it nests them."""
+    if isinstance(value, Mapping | BaseModel):
+        value = list(dict(value).values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _items(item)
+    else:
+        yield value
+
+
+def _models(settings: Settings) -> dict[str, str]:
+    """The settings that name a pretrained model. A choice among fixed words is none."""
+    fields = type(settings).model_fields
+    named = {key: value for key, value in settings if key in MODEL_SETTINGS and isinstance(value, str)}
+    return {key: name for key, name in named.items() if get_origin(fields[key].annotation) is not Literal}
 
 
 def changed_settings(settings: Settings, defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -82,7 +117,7 @@ def model_key(name: str) -> str:
 def file_states(source: Path) -> list[tuple[str, int, int, int]]:
     """Stands in for the content of files too large to hash. No edit leaves the change time as it was."""
     states = []
-    for path in _files(source.expanduser()):
+    for path in _files(source):
         if path.exists():
             state = path.stat()
             states.append((str(path.absolute()), state.st_size, state.st_mtime_ns, state.st_ctime_ns))

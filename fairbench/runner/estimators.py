@@ -60,7 +60,7 @@ def _as_plugin(estimator: Any) -> MethodPlugin:
     if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in ("fit", "get_params")):
         raise UserError(
             "A method must be a name, a MethodPlugin or an instance of a scikit-learn classifier, "
-            f"not {type(estimator).__name__}."
+            f"not {'the class itself' if isinstance(estimator, type) else type(estimator).__name__}."
         )
     name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", type(estimator).__name__).lower()
     return MethodPlugin(

@@ -1,5 +1,6 @@
 """Brings a set of cells into the cache: shared preparation first, then training."""
 
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
@@ -9,10 +10,12 @@ from fairbench.errors import UserError
 from fairbench.progress import track
 from fairbench.registry import Registry
 from fairbench.runner.cell import Cell, Job
+from fairbench.runner.choice import plugin_modules
 from fairbench.runner.fitting import STAGE
 from fairbench.runner.slurm import SlurmExecutor, SlurmSettings
 from fairbench.runner.study import Study
 from fairbench.settings import validate
+from fairbench.source_digest import source_stamps
 
 if TYPE_CHECKING:
     from fairbench.runner.local import LocalExecutor
@@ -43,6 +46,13 @@ def execute(cells: Sequence[Cell], study: Study, registry: Registry) -> dict[str
     failures: dict[str, str] = {}
     if not pending:
         return failures
+    names = {name for cell in pending for name in cell.plugins}
+    stamps = {name: source_stamps(plugin_modules(registry.find(name))) for name in names}
+
+    def job(stage: Any, cell: Cell) -> Job:
+        code = dict(ChainMap(*(stamps[name] for name in cell.plugins)))
+        return Job(stage=stage, cell=cell, device=study.device, code=code)
+
     with closing(_executor(study, slurm, registry)) as executor:
         for stage, description, shared_key in PHASES:
             sharing: dict[str, list[Cell]] = {}
@@ -50,7 +60,7 @@ def execute(cells: Sequence[Cell], study: Study, registry: Registry) -> dict[str
                 if cell.key not in failures and (key := shared_key(cell)):
                     sharing.setdefault(key, []).append(cell)
             groups = list(sharing.values())
-            jobs = [Job(stage=stage, cell=group[0], device=study.device) for group in groups]
+            jobs = [job(stage, group[0]) for group in groups]
             for position, failure in track(executor.run(jobs), description, len(jobs)) if jobs else ():
                 if failure is None:
                     continue

@@ -39,7 +39,7 @@ class LocalExecutor:
         remote = [
             position
             for position, job in enumerate(jobs)
-            if job.stage != "text" and (job.stage != "train" or job.cell.method.name in installed().plugins)
+            if job.stage != "text" and installed().plugins.keys() >= set(job.cell.plugins)
         ]
         if min(self.width, len(remote)) < 2:
             remote = []

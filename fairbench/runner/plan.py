@@ -11,14 +11,14 @@ from fairbench.data import Cohort
 from fairbench.errors import UserError, unknown_name
 from fairbench.folds import require_enough_patients
 from fairbench.plugin import MetricPlugin, Task
-from fairbench.registry import load_plugins
+from fairbench.registry import installed, load_plugins
 from fairbench.runner.cell import load_cohort
 from fairbench.runner.choice import Choice, choose
 from fairbench.runner.compute import resolve_device
 from fairbench.runner.estimators import register_objects
 from fairbench.runner.rows import Row, RowPlanner, Unsuited, find_attribute
 from fairbench.runner.sources import Source, extract, resolve_source, select_tasks
-from fairbench.runner.study import Study
+from fairbench.runner.study import Study, overridden
 from fairbench.writing import require_writable
 
 
@@ -50,13 +50,15 @@ class Variant:
 
     name: str
     set: Mapping[str, Any]
+    optional: bool = False
+    """Whether a method that it does not suit is passed over."""
 
 
 class Plan:
     def __init__(self, study: Study, variant: Variant | None = None) -> None:
         self.variant = variant
         if variant:
-            study = study.model_copy(update={"set": {**study.set, **variant.set}})
+            study = study.model_copy(update={"set": overridden(study.set, variant.set)})
         methods, registry = register_objects(study.method, load_plugins())
         self.study, self.registry = study, registry
         self.named = [name for name in methods if name != "all"]
@@ -71,10 +73,7 @@ class Plan:
         ]
         sources = [resolve_source(name, study, registry) for name in study.dataset]
         self._check_names(sources)
-        for folder in filter(None, (study.out, study.export)):
-            require_writable(folder)
-        if study.device == "cuda" and study.executor == "local":
-            resolve_device(study.device)
+        self._check_places()
         tasks = select_tasks(sources, study.task)
         self.boards = [board for source in sources for board in self._boards(source, tasks[source.name])]
         if not self.boards:
@@ -87,7 +86,7 @@ class Plan:
         try:
             board.rows.append(self.planner.row(name, board.folder, board.fingerprint))
         except Unsuited as reason:
-            if name in self.named:
+            if name in self.named and not (self.variant and self.variant.optional):
                 raise UserError(f"{name} cannot run on {board.source.name}: {reason}") from None
             note = f"Skipped {name} on {board.source.name}: {reason}"
             self.notes += [note] * (note not in self.notes)
@@ -118,6 +117,23 @@ class Plan:
             )
         in_use = [*choices, *self.planner.generators.values(), *self.metrics, *(s.choice for s in sources)]
         study.require_owners(["prepare", "slurm", *(choice.plugin.name for choice in in_use)])
+
+    def _check_places(self) -> None:
+        study = self.study
+        for folder in filter(None, (study.out, study.export)):
+            require_writable(folder)
+        if study.out and study.export and study.export.resolve().is_relative_to(study.out.resolve()):
+            raise UserError(
+                f"--export would put patient-level files in {study.out}, which is for results that are "
+                "safe to commit. Name a folder outside it, or another --out."
+            )
+        if study.device == "cuda" and study.executor == "local":
+            resolve_device(study.device)
+        if study.executor == "slurm" and set(self.methods) - installed().plugins.keys():
+            raise UserError(
+                "A method passed as an object cannot be sent to a cluster. Run it locally, or install it as "
+                "a plugin (`fairbench new method`)."
+            )
 
     def _boards(self, source: Source, tasks: Sequence[Task]) -> Iterator[Board]:
         folder = extract(source)

@@ -4,21 +4,21 @@ import json
 import os
 import re
 import shutil
-import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from fairbench import cache
-from fairbench.cohort_store import write_cohort
+from fairbench.cohort_store import DESCRIPTION, write_cohort
 from fairbench.errors import UserError, unknown_name
 from fairbench.plugin import DatasetPlugin, OpenAccess, Restricted, Task
 from fairbench.progress import announce
 from fairbench.registry import Registry
 from fairbench.runner.choice import Choice, choose, file_states
 from fairbench.runner.study import Study
-from fairbench.settings import SimulationSettings
+from fairbench.settings import SimulationSettings, expand_home
 from fairbench.source_digest import source_digest
 
 # Left beside simulated files, so that they are never reported as the real dataset.
@@ -44,8 +44,8 @@ def resolve_source(name: str, study: Study, registry: Registry) -> Source:
     plugin = registry.dataset(name)
     variable = "FAIRBENCH_" + re.sub(r"\W", "_", name).upper()
     data = _given_data(name, variable, study)
-    simulation = _simulation_settings(data)
     stand_in = plugin.access.stand_in if isinstance(plugin.access, Restricted) else None
+    simulation = _simulation_settings(data) if stand_in or plugin.simulate else None
     if stand_in and (data is None or simulation is not None):
         plugin = registry.dataset(stand_in)
         cure = f"add --data FOLDER or set {variable}" if data is None else "name a folder of real files"
@@ -57,10 +57,17 @@ def resolve_source(name: str, study: Study, registry: Registry) -> Source:
             f"{name} makes its own patients, and the data given are not from `fairbench data simulate`. "
             "Leave out --data, or name the real dataset."
         )
-    overrides = study.overrides("dataset", name, plugin.name)
-    if plugin.simulate and simulation:
-        overrides |= simulation
-    return Source(choose(plugin, study.preset, overrides, "dataset"), data)
+    written = simulation or {}
+    choice = choose(
+        plugin, study.preset, {**written, **study.overrides("dataset", name, plugin.name)}, "dataset"
+    )
+    for key, value in written.items():
+        if getattr(choice.settings, key) != value:
+            raise UserError(
+                f"The files in {data} were simulated with {key}={value}. To change that, leave them out, or "
+                "run `fairbench data simulate` again."
+            )
+    return Source(choice, data)
 
 
 def select_tasks(sources: Sequence[Source], wanted: Sequence[str]) -> Mapping[str, Sequence[Task]]:
@@ -83,13 +90,12 @@ def extract(source: Source) -> Path:
     """The folder that holds a cohort for each task."""
     plugin, settings = source.choice.plugin, source.choice.settings
     key = [plugin.name, source.choice.identity, settings.model_dump(mode="json")]
+    key.append(source_digest(write_cohort.__module__))
     data = source.data
     if data is None and isinstance(plugin.access, OpenAccess):
         from fairbench.downloads import fetch
 
         data = fetch(plugin)
-    # Nothing tells whether a frame or a hub dataset has changed, so those are read each time.
-    state = file_states(data) if isinstance(data, Path) else None if data is None else uuid.uuid4()
 
     def build(folder: Path) -> None:
         announce(f"Reading {plugin.name} ...")
@@ -101,7 +107,14 @@ def extract(source: Source) -> Path:
         for task in plugin.tasks:
             write_cohort(cohorts[task.name], folder / task.name)
 
-    return cache.entry("cohorts", cache.digest(key, state, source_digest(write_cohort.__module__)), build)
+    if data is None or isinstance(data, Path):
+        return cache.entry("cohorts", cache.digest(key, data and file_states(data)), build)
+    # Nothing tells whether a frame or a hub dataset has changed, so it is read each time and kept once.
+    with cache.scratch_folder() as fresh:
+        build(fresh)
+        described = [path.read_text() for path in sorted(fresh.glob(f"*/{DESCRIPTION}"))]
+        keep = partial(shutil.copytree, fresh, dirs_exist_ok=True)
+        return cache.entry("cohorts", cache.digest(key, described), keep)
 
 
 def write_simulation(choice: Choice[DatasetPlugin], folder: Path) -> None:
@@ -136,20 +149,25 @@ def _given_data(name: str, variable: str, study: Study) -> Any:
         data, origin = os.environ.get(variable) or None, variable
     if not isinstance(data, str | Path) or "://" in str(data):
         return data
-    if data == "" or not Path(data).expanduser().exists():
+    if data == "" or not expand_home(data).exists():
         raise UserError(f"{origin} names {str(data)!r}, which does not exist. Give the path of {name}.")
-    return Path(data).expanduser()
+    return expand_home(data)
 
 
 def _simulation_settings(data: Any) -> Mapping[str, Any] | None:
     if not (isinstance(data, Path) and data.is_dir()):
         return None
-    for path, *_ in file_states(data):
-        if Path(path).name == SIMULATED_MARK:
-            try:
-                return SimulationSettings.model_validate_json(Path(path).read_bytes()).model_dump(
-                    exclude_unset=True
-                )
-            except ValueError:
-                raise UserError(f"{path} is damaged. Run `fairbench data simulate` again.") from None
-    return None
+    files = [Path(path) for path, *_ in file_states(data)]
+    mark = next((path for path in files if path.name == SIMULATED_MARK), None)
+    if mark is None:
+        return None
+    # Real patients must never pass for simulated ones, whose results are published with less care.
+    if not all(path.is_relative_to(mark.parent) for path in files):
+        raise UserError(
+            f"{data} holds simulated files, in {mark.parent}, beside others. Name that folder itself, or "
+            "move it away."
+        )
+    try:
+        return SimulationSettings.model_validate_json(mark.read_bytes()).model_dump(exclude_unset=True)
+    except ValueError:
+        raise UserError(f"{mark} is damaged. Run `fairbench data simulate` again.") from None

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from fairbench.errors import UserError, unknown_name
-from fairbench.settings import Preset, Settings, validate
+from fairbench.registry import installed
+from fairbench.settings import Preset, Settings, expand_home, validate
 
 LARGEST_CONFIG = 1 << 20
 DEFAULT_MIN_COUNT: dict[Preset, int] = {"fast": 11, "paper": 1}
@@ -42,6 +43,13 @@ class Study(Settings):
     def _one_or_many(cls, value: Any) -> Any:
         return value if isinstance(value, str | list | tuple) else (value,)
 
+    @field_validator("dataset", mode="before")
+    @classmethod
+    def _not_a_table(cls, value: Any) -> Any:
+        if hasattr(value, "shape"):
+            raise UserError('`dataset` takes a name. For your own table, pass dataset="table", data=frame.')
+        return value
+
     @field_validator("dataset", "task", "generator", "metric", "intersect")
     @classmethod
     def _once_each(cls, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -70,13 +78,20 @@ class Study(Settings):
 
 def build_study(config: Path | str | None = None, **options: Any) -> Study:
     """Options that are not None win over the file's."""
-    stored = {} if config is None else _read_config(Path(config))
+    stored = {} if config is None else _read_config(expand_home(config))
     given = {name: value for name, value in options.items() if value is not None}
-    settings = _flatten(stored.get("set", {})) | _flatten(given.get("set", {}))
+    settings = overridden(_flatten(stored.get("set", {})), _flatten(given.get("set", {})))
     study = validate("", Study, stored | given | {"set": settings})
     if not study.dataset:
         raise UserError("Name a dataset, such as --dataset mimic4. `fairbench list datasets` shows them.")
     return study
+
+
+def overridden(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A change to every dataset also replaces what was set for one of them."""
+    keys = [name.removeprefix("dataset.") for name in changes if name.startswith("dataset.")]
+    replaced = {f"{dataset}.{key}" for key in keys for dataset in installed().of_kind("dataset")}
+    return {name: value for name, value in settings.items() if name not in replaced} | dict(changes)
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -92,7 +107,7 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 def _flatten(settings: Any) -> dict[str, Any]:
     """Accept `{"a.b": 1}` and `{"a": {"b": 1}}`, which is how TOML reads `a.b = 1`."""
-    if not isinstance(settings, Mapping):
+    if not isinstance(settings, Mapping) or not all(isinstance(name, str) for name in settings):
         raise UserError('`set` must map settings to values, such as {"dataset.min_age": 18}.')
     flat = {}
     for name, value in settings.items():

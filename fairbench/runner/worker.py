@@ -10,6 +10,7 @@ from fairbench.runner.cell import Job
 from fairbench.runner.compute import resolve_device
 from fairbench.runner.fitting import fit_cell
 from fairbench.runner.stages import Stages
+from fairbench.source_digest import require_unedited
 
 Failure = tuple[str, bool]
 """What went wrong, and whether it is the user's to mend."""
@@ -36,6 +37,7 @@ def work(job: Job, registry: Registry) -> Failure | None:
 
 
 def _do(job: Job, registry: Registry) -> None:
+    require_unedited(job.code)
     cell, device = job.cell, resolve_device(job.device)
     stages = Stages(cell, registry, device)
     if job.stage == "text":

@@ -1,6 +1,6 @@
 import pytest
 
-from fairbench.source_digest import source_digest
+from fairbench.source_digest import _versions, source_digest
 
 FILES = {
     "pack/__init__.py": "",
@@ -22,3 +22,16 @@ def test_it_covers_what_is_imported_and_no_more(tmp_path, monkeypatch, edited):
     before = source_digest("pack.method")
     (tmp_path / edited).write_text(FILES[edited] + "x = 1\n")
     assert (source_digest("pack.method") == before) == (edited == "pack/other.py")
+
+
+def test_it_covers_the_version_of_an_imported_library(tmp_path, monkeypatch):
+    metadata = tmp_path / "boost.dist-info" / "METADATA"
+    metadata.parent.mkdir()
+    (tmp_path / "booster.py").write_text("def factory():\n    import boost.trees\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    digests = []
+    for version in (1, 2, 1):
+        metadata.write_text(f"Name: boost\nVersion: {version}\n")
+        _versions.cache_clear()
+        digests.append(source_digest("booster"))
+    assert digests[0] == digests[2] != digests[1]

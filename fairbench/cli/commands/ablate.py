@@ -40,9 +40,7 @@ def sweep(
     """Vary one setting, and plot utility against the gaps."""
     from fairbench.ablation import experiments
 
-    return experiments.sweep(
-        study, setting, [value.strip() for value in values.split(",")] if values else None
-    )
+    return experiments.sweep(study, setting, values)
 
 
 def tsne(

@@ -1,6 +1,11 @@
 import stat
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
 
 import fairbench
+from fairbench.registry import installed
 from tests.fairbench.runner.toy import figures
 
 QUICK = {"dataset": "toy", "folds": 2, "jobs": 1}
@@ -33,9 +38,35 @@ def test_a_sweep_has_a_row_for_each_value_and_a_plot(toy, cli):
     assert (toy.folder / "ablations" / "sweep-toy-sick-penalty.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_sweep_over_cohorts_compares_none_with_another(toy):
-    report = fairbench.ablate("sweep", "dataset.patients", [60, 90], method="ridge", **QUICK)
-    assert [table.title.count("patients=") for table in report.tables()] == [1, 1]
+def test_a_sweep_over_cohorts_has_a_table_for_each_whatever_was_set_before(toy):
+    options = {"method": "ridge,constant", "set": {"toy.patients": 50}, **QUICK}
+    report = fairbench.ablate("sweep", "dataset.patients", np.array([60, 90]), **options)
+    assert [row.cohort.patients for row in report.results] == [60, 60, 90, 90]
+    assert [table.title.partition(" (")[0] for table in report.tables()] == [
+        "toy: sick, patients=60",
+        "toy: sick, patients=90",
+    ]
+
+
+def test_a_sweep_publishes_no_path(toy):
+    values = f"{toy.folder}/secret-a,{toy.folder}/secret-b"
+    report = fairbench.ablate("sweep", "prepare.encoder", values, method="ridge", out="out", **QUICK)
+    assert list(figures(report)) == ["ridge (encoder=PATH-1)", "ridge (encoder=PATH-2)"]
+    assert not any("secret" in path.name + path.read_text() for path in toy.folder.glob("out/*.json"))
+
+
+def test_modalities_has_only_the_rows_that_a_dataset_and_a_method_can_fill(toy):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"label": rng.random(80) < 0.4, "race": "A", "dose": rng.integers(0, 9, 80)})
+    needs = fairbench.Needs(modalities=("static",))
+    picky = replace(installed().method("ridge"), name="picky", needs=needs)
+    options = QUICK | {"dataset": "toy,table", "data": {"table": frame}, "set": {"table.drop": "race"}}
+    report = fairbench.ablate("modalities", method=picky, **options)
+    assert [(row.dataset, row.label) for row in report.results] == [
+        ("toy", "picky (D+S)"),
+        ("toy", "picky (D+S+L)"),
+        ("table", "picky (S)"),
+    ]
 
 
 def test_a_tsne_is_a_private_export(toy, cli):

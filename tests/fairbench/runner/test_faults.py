@@ -1,4 +1,5 @@
 import os
+import pickle
 import resource
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 
 import fairbench
 from fairbench import cache
+from fairbench.runner.cell import Job
 from tests.fairbench.runner.toy import figures
 
 
@@ -112,7 +114,10 @@ def test_submitit_gives_the_same_figures_and_is_sent_no_data(toy):
     submitted = toy.run(*options, "--executor", "slurm", "--set", "slurm.cluster=local")
     descriptions = list(cache.root().glob("slurm/*/*_submitted.pkl"))
     assert len(descriptions) == 2
-    assert all(path.stat().st_size < 3000 for path in descriptions)
+    for path in descriptions:
+        (description,) = pickle.loads(path.read_bytes()).args
+        assert len(Job.model_validate_json(description).model_dump_json(exclude={"code"})) < 2000
+        assert path.stat().st_size < len(description) + 1000
     local = toy.run(*options, "--jobs", "1", env=os.environ | {"FAIRBENCH_CACHE": str(toy.folder / "other")})
     assert figures(submitted.stdout) == figures(local.stdout)
 

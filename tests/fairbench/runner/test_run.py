@@ -133,6 +133,7 @@ def test_tuning_leaves_a_given_setting_alone(toy):
         ("--method ridge --intersect race*wart", "Did you mean 'ward'"),
         ("--method ridge --config none.toml", "is not a file"),
         ("--method ridge --out site/toy_plugins.py", "not a writable folder"),
+        ("--method ridge --export results/rows", "would put patient-level files in results"),
         ("--method fairpm", "Datasets that fit: stroke_ist, stroke_trials, trialgpt"),
         ("--method roberta", "it needs notes"),
         ("--method advdebias --set advdebias.attribute=rase", "Did you mean 'race'"),
@@ -143,3 +144,39 @@ def test_a_mistake_is_one_message_before_any_training(toy, cli, arguments, messa
     done = cli("run", "--dataset", "toy", *arguments.split())
     assert (done.status, done.out, toy.fits) == (2, "", 0)
     assert message in done.err
+
+
+def test_a_setting_for_every_dataset_wins_over_the_configs_for_one(toy):
+    (toy.folder / "study.toml").write_text("[set]\ntoy.patients = 60\n")
+    assert run(config="study.toml", folds=2, set={"dataset.patients": 80}).results[0].cohort.patients == 80
+
+
+def test_a_tilde_is_the_home_folder(toy, monkeypatch):
+    monkeypatch.setenv("HOME", str(toy.folder / "home"))
+    run(folds=2, out="~/results", export="~/private")
+    assert sorted(path.name for path in (toy.folder / "home").iterdir()) == ["private", "results"]
+
+
+def test_an_object_can_be_a_base_with_several_jobs_but_goes_to_no_cluster(toy):
+    methods, base = (
+        ["group_thresholds", LogisticRegression()],
+        {"group_thresholds.base": "logistic_regression"},
+    )
+    assert fairbench.run(methods, "toy", folds=2, jobs=2, set=base).failures == {}
+    with pytest.raises(fairbench.UserError, match="cannot be sent to a cluster"):
+        run(methods, executor="slurm")
+
+
+def test_a_frame_is_read_each_time_and_stored_once(toy):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"label": rng.random(80) < 0.4, "fold": rng.choice(["left", "right"], 80)})
+    options = {"data": frame, "folds": 2, "jobs": 1, "set": {"dataset.attributes": "fold"}}
+    for stored in (1, 1, 2):
+        frame.loc[0, "label"] = stored == 2
+        result = fairbench.run("constant", "table", export="private", **options).results[0]
+        assert result.cohort.positives == frame["label"].sum()
+        assert len(list(cache.root().glob("cohorts/*/"))) == stored
+    exported = pd.read_parquet("private/table-outcome/predictions.parquet")
+    assert (set(exported["fold"]), set(exported["fold_group"])) == ({0, 1}, {"left", "right"})
+    with pytest.raises(fairbench.UserError, match='dataset="table", data=frame'):
+        fairbench.run("constant", frame)

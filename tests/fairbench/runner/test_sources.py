@@ -62,3 +62,12 @@ def test_the_real_demo_is_counted_and_exported(cli, tmp_path, open_data):
     assert set(series["step"]) == set(range(12))
     assert {stat.S_IMODE(path.stat().st_mode) for path in (tmp_path / "private").iterdir()} == {0o600}
     assert "too few positives" in cli("run", "--method", "erm", *arguments, "--task", "oud").err
+
+
+def test_simulated_files_neither_mark_their_neighbours_nor_take_other_settings(cli, tmp_path):
+    assert cli("data", "simulate", "mimic4", "data/trial", "--patients", 60).status == 0
+    arguments = ("cohort", "--dataset", "mimic4", "--data", "data")
+    assert cli(*arguments, "--set", "dataset.patients=60").out.startswith("mimic4-simulated")
+    assert "simulated with bias=0.5" in cli(*arguments, "--set", "dataset.bias=0").err
+    (tmp_path / "data" / "real.csv").touch()
+    assert "holds simulated files" in cli(*arguments).err
