@@ -4,9 +4,20 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data import Cohort, Records
+from fairbench.errors import UserError
 from fairbench.plugin import Task
 from fairbench.results import CohortSummary, GroupSize
+from fairbench.scoring.layout import reading_order
 from fairbench.tables import Cell, Table
+
+
+def require_examples(name: str, cohort: Cohort) -> None:
+    if not len(cohort):
+        emptied = next((step.description for step in cohort.flow if not step.remaining), None)
+        raise UserError(
+            f"{name} is empty" + (f": nobody is left at the step {emptied!r}" if emptied else "") + ". "
+            "Widen the cohort (`fairbench describe` lists the dataset's settings) or choose another task."
+        )
 
 
 def summarise(cohort: Cohort, task: Task, fingerprint: str, *, simulated: bool) -> CohortSummary:
@@ -19,7 +30,10 @@ def summarise(cohort: Cohort, task: Task, fingerprint: str, *, simulated: bool) 
     groups = [
         GroupSize(attribute=name, group=group, **counts)
         for name, values in cohort.attributes.items()
-        for group, counts in examples.groupby(values).agg(**sizes).to_dict("index").items()
+        for group, counts in sorted(
+            examples.groupby(values).agg(**sizes).to_dict("index").items(),
+            key=lambda row: reading_order(row[0]),
+        )
     ]
     return CohortSummary(
         kind=cohort.kind,

@@ -18,7 +18,7 @@ from fairbench.runner.fitting import ARRAYS, STAGE, read_details
 from fairbench.runner.plan import Board, Plan
 from fairbench.runner.provenance import provenance, row_label
 from fairbench.runner.rows import Row
-from fairbench.scoring import Outcomes, Predictions, score
+from fairbench.scoring import Outcomes, Predictions, build_metrics, score
 from fairbench.source_digest import source_digest
 
 
@@ -27,7 +27,8 @@ class Collector:
 
     def __init__(self, plan: Plan, board: Board) -> None:
         self.plan, self.board, self.study, self.cohort = plan, board, plan.study, board.cohort
-        self.metrics = [metric for metric in plan.metrics if self.cohort.kind in metric.plugin.kinds]
+        suited = [metric for metric in plan.metrics if self.cohort.kind in metric.plugin.kinds]
+        self.metrics = build_metrics([(each.plugin, each.settings) for each in suited], self.cohort.classes)
 
     @cached_property
     def folds(self) -> np.ndarray:
@@ -47,7 +48,9 @@ class Collector:
 
     @cached_property
     def scoring_key(self) -> str:
-        metrics = [Use.of(metric).model_dump() for metric in self.metrics]
+        metrics = [
+            Use.of(metric).model_dump() for metric in self.plan.metrics if metric.plugin.name in self.metrics
+        ]
         return cache.digest(metrics, self.study.smallest_group, self.study.intersect, source_digest(__name__))
 
     def predictions(self, row: Row) -> dict[str, np.ndarray]:
@@ -83,13 +86,12 @@ class Collector:
             if self.cohort.kind == "matching"
             else [(None, (self.outcomes, Predictions(**arrays)))]
         )
-        metrics = {metric.plugin.name: metric.plugin.factory(metric.settings) for metric in self.metrics}
         scored = []
         for level, (outcomes, predictions) in observed:
             scores = score(
                 outcomes,
                 predictions,
-                metrics,
+                self.metrics,
                 min_count=study.smallest_group,
                 seed=study.seed,
                 intersections=study.intersect,

@@ -1,5 +1,6 @@
 """Methods that are passed to `fairbench.run` as objects: plugin records and scikit-learn classifiers."""
 
+import os
 import re
 import uuid
 from collections.abc import Sequence
@@ -8,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from fairbench.cache import digest
 from fairbench.errors import UserError
 from fairbench.inputs import Inputs, Training
 from fairbench.plugin import MethodPlugin
 from fairbench.registry import Registry
+
+LONGEST_PARAMETERS = 40
 
 
 class Classifier:
@@ -38,10 +42,11 @@ class Classifier:
         return self.estimator.predict(inputs.matrix())
 
 
-def register_objects(methods: Sequence[Any], installed: Registry) -> tuple[list[str], Registry]:
-    """The methods' names, and a registry that knows them all."""
-    registry, names = Registry(dict(installed.plugins), installed.broken), []
+def register_objects(methods: Sequence[Any], installed: Registry) -> tuple[dict[str, str], Registry]:
+    """The methods' names, each with an estimator's parameters, and a registry that knows them all."""
+    registry, names = Registry(dict(installed.plugins), installed.broken), {}
     for method in methods:
+        parameters = "" if isinstance(method, str | MethodPlugin) else _parameters(method)
         if not isinstance(method, str):
             plugin = method if isinstance(method, MethodPlugin) else _as_plugin(method)
             method, copies = plugin.name, 1
@@ -52,8 +57,15 @@ def register_objects(methods: Sequence[Any], installed: Registry) -> tuple[list[
             registry.plugins[method] = replace(
                 plugin, name=method, version=f"{plugin.version}+{uuid.uuid4().hex}"
             )
-        names.append(method)
-    return list(dict.fromkeys(names)), registry
+        names[method] = parameters
+    return names, registry
+
+
+def _parameters(estimator: Any) -> str:
+    """What tells it from its class's defaults, so that its result file replaces no other's."""
+    text = " ".join(repr(estimator).partition("(")[2].removesuffix(")").split())
+    text = re.sub(r" at 0x\w+", "", text)
+    return f"parameters {digest(text)[:6]}" if len(text) > LONGEST_PARAMETERS or os.sep in text else text
 
 
 def _as_plugin(estimator: Any) -> MethodPlugin:

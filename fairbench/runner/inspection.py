@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fairbench.cohort_store import read_cohort, read_fingerprint
-from fairbench.cohort_summary import cohort_tables, summarise
+from fairbench.cohort_summary import cohort_tables, require_examples, summarise
 from fairbench.data import Cohort
 from fairbench.exports import export_cohort
 from fairbench.progress import announce
@@ -48,6 +48,8 @@ def cohort(
         for chosen in tasks[source.name]:
             name, stored = f"{source.name}/{chosen.name}", folder / chosen.name
             found = report.cohorts[name] = read_cohort(stored)
+            if "all" not in study.task:
+                require_examples(name, found)
             summary = summarise(found, chosen, read_fingerprint(stored), simulated=source.simulated)
             report.tables += cohort_tables(name, summary, found.records)
     if study.export:

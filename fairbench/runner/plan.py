@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fairbench.cohort_store import read_fingerprint
+from fairbench.cohort_summary import require_examples
 from fairbench.data import Cohort
 from fairbench.errors import UserError, unknown_name
 from fairbench.folds import require_enough_patients
@@ -61,6 +62,8 @@ class Plan:
             study = study.model_copy(update={"set": overridden(study.set, variant.set)})
         methods, registry = register_objects(study.method, load_plugins())
         self.study, self.registry = study, registry
+        self.parameters = methods
+        """Those of each method that was passed as a scikit-learn object."""
         self.named = [name for name in methods if name != "all"]
         self.methods = list(
             dict.fromkeys([*self.named, *(registry.of_kind("method") if "all" in methods else ())])
@@ -144,6 +147,7 @@ class Plan:
                 for name in intersection.split("*"):
                     find_attribute(cohort, name)
             try:
+                require_examples(board.name, cohort)
                 require_enough_patients(board.name, cohort.patients, cohort.labels, self.study.folds)
             except UserError as error:
                 if "all" not in self.study.task:

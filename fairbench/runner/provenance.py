@@ -23,6 +23,7 @@ def row_label(plan: Plan, row: Row) -> str:
     if isinstance(method.settings, AttributeSettings):
         parts.append(method.settings.attribute)
         unlisted.add(f"{row.method}.attribute")
+    parts += filter(None, [plan.parameters.get(row.method)])
     parts += _named_generators(row, plan.study)
     parts += [
         assignment.removeprefix(f"{row.method}.")

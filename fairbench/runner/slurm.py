@@ -1,8 +1,11 @@
 """Runs jobs as Slurm job arrays, through submitit. The nodes must see the same cache and environment."""
 
+import math
+import subprocess
 import time
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
@@ -16,6 +19,9 @@ if TYPE_CHECKING:
     from fairbench.runner.worker import Failure
 
 POLL_SECONDS = 1.0
+QUEUE_SECONDS = 20
+# A finished job's result can take a minute to show on a shared disk.
+ABSENCES_OF_LOST_JOB = 4
 # Slurm's default MaxArraySize is 1001.
 LARGEST_ARRAY = 1000
 WORD = r"^[\w.,:@-]*$"
@@ -63,6 +69,7 @@ class SlurmExecutor:
             **{name: value for name, value in optional.items() if value},
         )
         self.running: dict[int, Any] = {}
+        self.queue = _Queue() if settings.cluster == "slurm" else None
 
     def run(self, jobs: Sequence["Job"]) -> Iterator[tuple[int, "Failure | None"]]:
         """Yield each job's position and failure as it ends."""
@@ -70,8 +77,9 @@ class SlurmExecutor:
             self.running = dict(enumerate(self._submit(jobs[start : start + LARGEST_ARRAY]), start))
             while self.running:
                 time.sleep(POLL_SECONDS)
-                for position in [position for position, job in self.running.items() if job.done()]:
-                    yield position, self._outcome(self.running.pop(position))
+                for position, job in list(self.running.items()):
+                    if job.paths.result_pickle.exists() or self._is_lost(job):
+                        yield position, self._outcome(self.running.pop(position))
 
     def close(self) -> None:
         for job in self.running.values():
@@ -89,11 +97,33 @@ class SlurmExecutor:
                 f"Slurm refused the jobs: {str(error).strip()}. See `fairbench describe slurm`."
             ) from None
 
+    def _is_lost(self, job: Any) -> bool:
+        return self.queue.has_lost(job.job_id) if self.queue else job.done()
+
     def _outcome(self, job: Any) -> "Failure | None":
         from submitit.core.utils import UncompletedJobError
 
-        try:
-            return job.result()
-        except UncompletedJobError:
-            advice = "Repeat the command, with more slurm.minutes or slurm.memory_gb if need be."
-            return f"Slurm job {job.job_id} ended unfinished (logs in {self.folder}). {advice}", False
+        if job.paths.result_pickle.exists():
+            with suppress(UncompletedJobError):
+                return job.result()
+        advice = "Repeat the command, with more slurm.minutes or slurm.memory_gb if need be."
+        return f"Slurm job {job.job_id} ended unfinished (logs in {self.folder}). {advice}", False
+
+
+class _Queue:
+    """Asks squeue, since submitit asks sacct and so waits for ever where a cluster keeps no accounts."""
+
+    def __init__(self) -> None:
+        self.asked = -math.inf
+        self.absences: dict[str, int] = {}
+
+    def has_lost(self, job_id: str) -> bool:
+        self.absences.setdefault(job_id, 0)
+        if time.monotonic() - self.asked >= QUEUE_SECONDS:
+            self.asked = time.monotonic()
+            command = ["squeue", "--noheader", "--array", "--me", "--all", "--format=%i"]
+            listed = subprocess.run(command, capture_output=True, text=True, check=False)
+            if listed.returncode == 0:
+                queued = set(listed.stdout.split())
+                self.absences = {job: 0 if job in queued else n + 1 for job, n in self.absences.items()}
+        return self.absences[job_id] >= ABSENCES_OF_LOST_JOB

@@ -4,7 +4,9 @@ import json
 import os
 import re
 import shutil
+import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -155,9 +157,11 @@ def _given_data(name: str, variable: str, study: Study) -> Any:
 
 
 def _simulation_settings(data: Any) -> Mapping[str, Any] | None:
-    if not (isinstance(data, Path) and data.is_dir()):
+    if not isinstance(data, Path):
         return None
     files = [Path(path) for path, *_ in file_states(data)]
+    for archive in filter(_holds_mark, files):
+        raise UserError(f"{archive} holds simulated files. Unpack it and name its folder, or move it away.")
     mark = next((path for path in files if path.name == SIMULATED_MARK), None)
     if mark is None:
         return None
@@ -171,3 +175,12 @@ def _simulation_settings(data: Any) -> Mapping[str, Any] | None:
         return SimulationSettings.model_validate_json(mark.read_bytes()).model_dump(exclude_unset=True)
     except ValueError:
         raise UserError(f"{mark} is damaged. Run `fairbench data simulate` again.") from None
+
+
+def _holds_mark(path: Path) -> bool:
+    if path.suffix.lower() != ".zip":
+        return False
+    # A damaged archive is for the loader to report.
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return any(name.endswith(SIMULATED_MARK) for name in archive.namelist())
+    return False

@@ -99,12 +99,12 @@ def exactly_summable(values: np.ndarray) -> np.ndarray:
 def _attribute(name: str, column: pd.Series) -> Attribute:
     codes, values = pd.factorize(column, use_na_sentinel=False)
     texts = [MISSING_GROUP if pd.isna(value) else str(value) for value in values]
-    groups = sorted(set(texts), key=_reading_order)
+    groups = sorted(set(texts), key=reading_order)
     position = {group: code for code, group in enumerate(groups)}
     return Attribute(name, np.array([position[text] for text in texts], np.int32)[codes], groups)
 
 
-def _reading_order(group: str) -> tuple[bool, float, bool, str, str]:
+def reading_order(group: str) -> tuple[bool, float, bool, str, str]:
     """Bands by their first number ("<30", "30-39", "100+"), then words, then the missing."""
     band = re.match(r"[<>=\[( ]*(\d+(\.\d+)?)", group)
     return (

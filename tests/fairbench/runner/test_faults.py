@@ -123,14 +123,16 @@ def test_submitit_gives_the_same_figures_and_is_sent_no_data(toy):
 
 
 @pytest.mark.skipif(not os.environ.get("FAIRBENCH_TEST_SLURM"), reason="opt-in: see docs/cluster.md")
-def test_a_real_slurm_runs_a_grid(toy):
-    grid = ["--method", "fairehr_clp,erm,ridge,raising", "--folds", "2", "--set", "dataset.notes=false"]
+def test_a_real_slurm_runs_a_grid(toy, monkeypatch):
+    grid = ["--method", "fairehr_clp,erm,ridge,raising,dying", "--folds", "2"]
     cluster = ["--executor", "slurm", "--set", "slurm.partition=tests", "--set", "slurm.memory_gb=2"]
     script = Path(__file__).parents[2] / "slurm" / "one_node.sh"
+    monkeypatch.setenv("TOY_DIE", "1")
     done = subprocess.run(["bash", script, *toy.command(*grid, *cluster)], capture_output=True, text=True)
     assert "it went wrong" in done.stdout, done.stderr
+    assert "ended unfinished" in done.stdout
     assert len(list(cache.root().glob("slurm/*/*_result.pkl"))) == 2 + 4 * 2
-    local = toy.run(*grid, env=os.environ | {"FAIRBENCH_CACHE": str(toy.folder / "other")})
+    local = toy.run(*grid, "--jobs", "2", env=os.environ | {"FAIRBENCH_CACHE": str(toy.folder / "other")})
     assert figures(done.stdout) == figures(local.stdout)
 
 

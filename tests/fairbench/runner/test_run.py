@@ -87,8 +87,8 @@ def test_a_config_describes_a_study_and_options_win(toy, cli):
 def test_a_scikit_learn_classifier_runs_as_it_is_and_stays_unfitted(toy):
     weak, strong = LogisticRegression(C=1e-4), LogisticRegression()
     rows = figures(run([weak, strong], folds=2))
-    assert list(rows) == ["logistic_regression", "logistic_regression_2"]
-    assert rows["logistic_regression"] != rows["logistic_regression_2"]
+    assert list(rows) == ["logistic_regression (C=0.0001)", "logistic_regression_2"]
+    assert rows["logistic_regression (C=0.0001)"] != rows["logistic_regression_2"]
     assert not hasattr(strong, "coef_")
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 import stat
 
 import pandas as pd
@@ -22,6 +23,17 @@ def test_simulated_files_are_never_reported_as_real(cli, tmp_path, monkeypatch):
     ).results[0]
     assert from_files.dataset == "mimic4-simulated"
     assert from_files == made_afresh
+    archive = shutil.make_archive("packed", "zip", "files")
+    assert "holds simulated files" in cli("cohort", "--dataset", "mimic4", "--data", archive).err
+
+
+def test_a_task_with_nobody_in_it_names_the_filter(cli, tmp_path):
+    cli("data", "simulate", "mimic4", "files", "--patients", 40)
+    (path,) = tmp_path.glob("files/**/chartevents.csv.gz")
+    pd.read_csv(path, dtype=str).query("itemid != '228332'").to_csv(path, index=False)
+    done = cli("cohort", "--dataset", "mimic4", "--data", "files", "--task", "incident_delirium")
+    assert done.status == 2
+    assert "incident_delirium is empty: nobody is left at the step" in done.err
 
 
 @pytest.mark.parametrize(
