@@ -23,6 +23,7 @@ LONGEST_ROW = 1 << 26
 LONGEST_HEADER = 1 << 16
 PARQUET_ROWS = 1 << 14
 QUOTE, NEWLINE = b'"\n'
+CACHED = 1 << 18
 PIECE = 1 << 14
 """How much of a block is searched at a time, from its end, for the last row."""
 COPY_AGAIN = "Download or export the file again."
@@ -130,7 +131,9 @@ def _end_of_last_row(data: np.ndarray) -> int:
 
 
 def _quotes(data: np.ndarray) -> int:
-    return int(np.count_nonzero(data == QUOTE))
+    """In parts small enough that the comparison stays in the processor's cache."""
+    parts = (data[start : start + CACHED] for start in range(0, len(data), CACHED))
+    return sum(int(np.count_nonzero(part == QUOTE)) for part in parts)
 
 
 def _parse(rows: memoryview, names: list[str], wanted: list[str]) -> pa.Table:
