@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -32,9 +32,9 @@ def audit(
     patient: str | None = None,
     threshold: float = 0.5,
     positive: object = None,
-    intersect: Names = (),
+    intersect: Names | None = None,
     min_count: int = 11,
-    metric: Names = (),
+    metric: Names | None = None,
     reference: str | None = None,
     seed: int = 0,
     resamples: int = 1000,
@@ -47,6 +47,8 @@ def audit(
     score columns are compared as methods, against `reference` or else the first.
     """
     _check_numbers(threshold, min_count, seed, resamples)
+    if not (isinstance(label, Hashable) and isinstance(patient, Hashable)):
+        raise UserError("label and patient each take the name of one column, not its values.")
     metrics, shown = _metrics(set or {}), _shown(metric)
     if shown and not resamples:
         metrics = {name: found for name, found in metrics.items() if name in shown}
@@ -62,8 +64,13 @@ def audit(
         patients = _ranks(labels, groups, list(scores.values())) if resamples else np.arange(len(frame))
 
     outcomes = scoring.Outcomes(labels=labels, attributes=groups, patients=patients)
+    if patient is not None and resamples and len(outcomes.layout.rows_of_patient) == 1:
+        raise UserError(
+            f"Every row has the same {patient!r}, and one patient gives no intervals. "
+            "Check --patient, or add --resamples 0."
+        )
     predictions = {
-        column: scoring.Predictions(scores=values, decisions=values >= threshold)
+        column: scoring.Predictions(scores=values, decisions=values >= _as_stored(threshold, frame[column]))
         for column, values in scores.items()
     }
     is_risk = 0 < threshold < 1 and all(each.are_probabilities for each in predictions.values())
@@ -106,6 +113,12 @@ def _check_numbers(threshold: float, min_count: int, seed: int, resamples: int) 
         )
 
 
+def _as_stored(threshold: float, scores: pd.Series) -> float:
+    """The threshold at the column's precision: 0.7 in float32 lies just below 0.7 in float64."""
+    kind = scores.dtype
+    return float(np.dtype(f"f{kind.itemsize}").type(threshold)) if kind.kind == "f" else threshold
+
+
 def _metrics(settings: Mapping[str, Any]) -> dict[str, scoring.Metric]:
     plugins = {
         name: found for name, found in load_plugins().of_kind("metric").items() if "outcome" in found.kinds
@@ -121,14 +134,16 @@ def _metrics(settings: Mapping[str, Any]) -> dict[str, scoring.Metric]:
     )
 
 
-def _shown(metric: Names) -> tuple[str, ...]:
+def _shown(metric: Names | None) -> tuple[str, ...]:
     return tuple(installed().metric(name).name for name in _names(metric))
 
 
-def _names(given: Names, frame: pd.DataFrame | None = None) -> list[str]:
+def _names(given: Names | None, frame: pd.DataFrame | None = None) -> list[str]:
     """A list, or text with commas, unless the comma is part of a column's name."""
     names: list[str] = []
-    for text in map(str, [given] if isinstance(given, str) else given):
+    if given is None:
+        return names
+    for text in map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]):
         whole = frame is not None and files.has_column(frame, text)
         names += [text] if whole else filter(None, map(str.strip, text.split(",")))
     return list(dict.fromkeys(names))
@@ -191,7 +206,7 @@ def _notes(
         if not predicted.are_probabilities:
             notes.append(f"{column} has scores outside 0 to 1, so Brier and calibration are undefined.")
         low, high = predicted.scores.min(), predicted.scores.max()
-        if low < high and not low < threshold <= high:
+        if low < high and predicted.decisions.all() == predicted.decisions.any():
             notes.append(
                 f"{column} runs from {low:.3g} to {high:.3g}. Choose a --threshold inside that range."
             )

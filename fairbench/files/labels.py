@@ -49,7 +49,8 @@ def as_labels(frame: pd.DataFrame, column: str, positive: object = None) -> np.n
             f"{where}: the labels are {' and '.join(shown)}. Say which is the event: "
             "--positive VALUE in `audit`, or --set dataset.positive=VALUE."
         )
-    if wanted not in named and not understood:
+    # A table of one class may hold no event at all.
+    if wanted not in named and len(named) > 1:
         raise UserError(f"{where}: no label is {quoted(positive)}. Choose {' or '.join(shown)} as positive.")
     return (classes == wanted).astype(np.int64)[codes]
 

@@ -45,8 +45,31 @@ def test_several_scores_are_compared_against_the_first(frame, cli):
         assert said in done.out
 
 
-def test_a_score_at_the_threshold_is_positive(frame):
-    assert scores_of(frame.assign(score=0.3), threshold=0.3).groups[0].selection_rate == 1
+@pytest.mark.parametrize("dtype", ["float64", "float32", "Float32", "float[pyarrow]", "string"])
+def test_a_score_at_the_threshold_is_positive(frame, dtype):
+    stored = frame.assign(score=np.where(frame["label"], 0.7, 0.1)).astype({"score": dtype})
+    report = audited(stored, threshold=0.7)
+    assert report.results[0].scores.metrics["accuracy"].value == 1
+    assert "Choose a --threshold" not in str(report)
+
+
+def test_a_named_event_that_never_occurs_leaves_one_class(frame):
+    assert scores_of(frame.assign(label=1), positive=2) == scores_of(frame.assign(label=0))
+
+
+def test_columns_may_be_named_by_numbers_and_options_by_none(frame):
+    numbered = frame.rename(columns={"label": 0, "score": 1})
+    assert scores_of(numbered, label=0, score=1, metric=None, intersect=None) == scores_of(frame)
+
+
+def test_values_in_place_of_a_name_are_refused(frame):
+    with pytest.raises(fairbench.UserError, match="name of one column"):
+        audited(frame, label=frame["label"])
+
+
+def test_one_patient_gives_no_intervals(frame):
+    with pytest.raises(fairbench.UserError, match="Check --patient"):
+        audited(frame.assign(patient=7), patient="patient")
 
 
 def test_row_order_changes_nothing_without_patient_ids(frame):

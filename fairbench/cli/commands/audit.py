@@ -49,7 +49,7 @@ def audit(
         patient=patient,
         threshold=threshold,
         positive=positive,
-        intersect=intersect or (),
+        intersect=intersect,
         min_count=min_count,
         metric=metric,
         reference=reference,
