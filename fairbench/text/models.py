@@ -1,7 +1,9 @@
 """Finds and loads pretrained models, by hub name or folder."""
 
+import gc
 import logging
 import os
+import sys
 import textwrap
 import warnings
 from collections.abc import Iterator
@@ -54,6 +56,15 @@ def load_model(name: str, purpose: Purpose, device: str) -> tuple[Any, Any]:
         raise
     except Exception as error:
         raise _unavailable(name, error) from None
+
+
+def release_gpu_memory() -> None:
+    """Hand back what discarded models held. PyTorch would keep it from the workers that train next."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        # A model that is spread over GPUs refers to itself through its hooks.
+        gc.collect()
+        torch.cuda.empty_cache()
 
 
 def _own_folder(name: str) -> Path | None:

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from fairbench import cache
 from fairbench.errors import RunError
+from fairbench.text.models import release_gpu_memory
 
 Compute = Callable[[list[str]], Iterable[dict[str, bytes]]]
 
@@ -40,6 +41,7 @@ def remember(recipe: object, texts: Sequence[str], compute: Compute) -> list[byt
                 for block in compute(missing) if missing else ():
                     _write(path, {keys[text]: value for text, value in block.items()})
                     values.update(block)
+                release_gpu_memory()
     except sqlite3.OperationalError as error:
         raise RunError(
             f"Cannot use the text cache {path}: {error}. Free some space or set FAIRBENCH_CACHE to another "

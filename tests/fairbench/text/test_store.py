@@ -3,7 +3,9 @@ import sqlite3
 import subprocess
 import sys
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -33,6 +35,23 @@ def test_each_text_is_computed_once_for_each_recipe():
     assert shout.seen == TEXTS
     remember("another", ["beta"], shout)
     assert shout.seen == [*TEXTS, "beta"]
+
+
+def test_gpu_memory_is_handed_back_once_the_model_is_gone(monkeypatch):
+    models, alive_when_emptied = weakref.WeakSet(), []
+    cuda = SimpleNamespace(
+        is_initialized=lambda: True, empty_cache=lambda: alive_when_emptied.append(len(models))
+    )
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=cuda))
+
+    def compute(texts):
+        model = Shout()
+        model.hook = model
+        models.add(model)
+        yield from model(texts)
+
+    assert remember("r", TEXTS, compute) == VALUES
+    assert alive_when_emptied == [0]
 
 
 def test_concurrent_callers_share_the_work():
