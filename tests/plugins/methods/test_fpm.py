@@ -30,14 +30,16 @@ def test_the_weights_make_a_small_group_better_reconstructed():
 
     def error(group_weights):
         autoencoder = fitted("fpm", data, epochs=1, units=4, group_weights=group_weights).autoencoder
-        rows = autoencoder.to_unit_range(torch.tensor(data.train.inputs.matrix()[small]))
+        rows = torch.tensor(data.train.inputs.matrix()[small])
         return (autoencoder(rows) - rows).square().mean()
 
     assert error(True) < 0.8 * error(False)
 
 
-def test_values_beyond_the_training_range_are_clipped_to_it():
-    data = planted_training(60, 20)
-    method, inputs = fitted("fpm", data, epochs=1), data.validation.inputs
-    far, farther = (replace(inputs, static=np.full_like(inputs.static, value)) for value in (50, 5000))
-    assert np.array_equal(method.predict(far), method.predict(farther))
+def test_the_codes_keep_measurements_that_stand_beside_many_flags():
+    data, rng = planted_training(1000, 200), np.random.default_rng(0)
+    measured, flags = rng.normal(size=(1000, 4)), rng.integers(0, 2, (1000, 40))
+    rows = np.hstack([measured, flags]).astype(np.float32)
+    train = replace(data.train, inputs=Inputs(static=rows))
+    autoencoder = fitted("fpm", replace(data, train=train, validation=train), epochs=1, units=8).autoencoder
+    assert np.mean((autoencoder(torch.tensor(rows)).detach().numpy()[:, :4] - measured) ** 2) < 0.3

@@ -9,6 +9,8 @@ from fairbench.nn import Blocks, NeuralMethod, TrainerSettings, in_chunks, seede
 from . import FpmSettings
 
 LEARNING_RATE = 1e-3
+# Keeps standardised inputs out of the flat ends of tanh.
+SHRINK = 4
 EXAMPLES_SEEN, FEWEST_EPOCHS, MOST_EPOCHS = 100_000, 3, 20
 
 
@@ -21,20 +23,21 @@ class FairPatientModel(NeuralMethod[FpmSettings]):
         super().fit(data)
 
     def read(self, inputs: Inputs) -> Blocks:
-        rows = self.autoencoder.to_unit_range(_tensor(inputs.matrix(), self.device))
+        rows = _tensor(inputs.matrix(), self.device)
         return {
             "static": in_chunks(lambda chunk: self.autoencoder.encode(rows[chunk]), len(rows), self.device)
         }
 
 
 class Autoencoder(nn.Module):
-    """Three layers and their mirror image, for columns scaled to [0, 1] by the training rows."""
+    """Three layers and their mirror image, on standardised columns.
+
+    Scaled to [0, 1], measurements would vary far less than 0/1 columns, and the codes would drop them.
+    """
 
     def __init__(self, training: Tensor, units: int) -> None:
         super().__init__()
-        self.low, span = training.amin(0), training.amax(0) - training.amin(0)
-        self.span = span.where(span > 0, 1)
-        self.mean = (training.mean(0) - self.low) / self.span
+        self.mean = training.mean(0)
         columns = training.shape[1]
         layers = [nn.Linear(*shape) for shape in [(columns, units), *[(units, units)] * 4, (units, columns)]]
         # Started near a projection of centred inputs, it learns in a few epochs and not in hundreds.
@@ -43,25 +46,20 @@ class Autoencoder(nn.Module):
             nn.init.zeros_(layer.bias)
         for layer, mirror in zip(layers[:3], layers[:2:-1], strict=True):
             mirror.weight.data.copy_(layer.weight.T)
-        layers[-1].bias.data.copy_(self.mean.logit(eps=1e-3))
         stack = [part for layer in layers for part in (layer, nn.Tanh())]
-        self.encoder, self.decoder = nn.Sequential(*stack[:6]), nn.Sequential(*stack[6:-1], nn.Sigmoid())
+        self.encoder, self.decoder = nn.Sequential(*stack[:6]), nn.Sequential(*stack[6:-1])
         self.to(training.device)
 
-    def to_unit_range(self, rows: Tensor) -> Tensor:
-        return (rows - self.low).div_(self.span).clamp_(0, 1)
-
     def encode(self, rows: Tensor) -> Tensor:
-        return self.encoder(rows - self.mean)
+        return self.encoder((rows - self.mean) / SHRINK)
 
     def forward(self, rows: Tensor) -> Tensor:
-        return self.decoder(self.encode(rows))
+        return self.mean + SHRINK * self.decoder(self.encode(rows))
 
 
 def fit_autoencoder(data: Training, settings: FpmSettings) -> Autoencoder:
     rows, held_out = (_tensor(part.inputs.matrix(), data.device) for part in (data.train, data.validation))
     autoencoder = Autoencoder(rows, settings.units)
-    rows, held_out = autoencoder.to_unit_range(rows), autoencoder.to_unit_range(held_out)
     columns = _tensor(column_weights(data.train.inputs, settings.feature_weights), data.device)
     weights, held_out_weights = (
         _tensor(equal_share_weights(groups) if settings.group_weights else np.ones(len(groups)), data.device)
