@@ -64,7 +64,7 @@ def index_page(boards: Sequence[Board]) -> Page:
         )
     ]
     if real:
-        blocks += [Heading("Real patients"), Links([_link(board) for board in real])]
+        blocks += [Heading("Real data"), Links([_link(board) for board in real])]
     if simulated:
         warning = "These cohorts are made up. They are no evidence about real patients."
         blocks += [Heading("Simulated patients"), Paragraph(warning), Links([_link(b) for b in simulated])]
