@@ -101,7 +101,7 @@ def test_every_format_gives_the_same_table(tmp_path, name):
         ("t.csv", "a,b\n1,é\n".encode("cp1252"), r"not UTF-8 text \(line 2\)"),
         ("t.csv", CLEAN.encode("utf-16"), "not UTF-8"),
         ("t.csv", CLEAN.encode("utf-16-le"), "not UTF-8"),
-        ("t.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cut off"),
+        ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut off"),
         ("t.csv.gz", CLEAN, "not a gzip file"),
         ("t.parquet", CLEAN, "not a Parquet file"),
         ("t.xlsx", CLEAN, "not a readable Excel workbook"),
