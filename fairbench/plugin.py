@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -102,6 +102,12 @@ class Needs:
     """`Inputs.notes`. Turn it off to spare the encoder when the method does not read it."""
     raw_records: bool = False
     """`Inputs.raw`: the records before encoding, for codes, note text and unimputed measurements."""
+
+    def joined(self, base: Needs) -> Needs:
+        """What a method needs together with the one that it wraps."""
+        either = {name: need or getattr(base, name) for name, need in asdict(self).items()}
+        either["modalities"] = tuple(dict.fromkeys(self.modalities + base.modalities))
+        return Needs(**either)
 
 
 @dataclass(frozen=True)

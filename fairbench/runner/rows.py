@@ -1,6 +1,6 @@
 """Plans one row of a board: a method with its settings, base and generators, as a cell per fold."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -72,7 +72,7 @@ class RowPlanner:
 
     def row(self, name: str, folder: Path, fingerprint: str) -> Row:
         study, cohort, methods = self.study, load_cohort(folder), self.methods(name)
-        needs = _joint_needs(methods)
+        needs = methods[0].plugin.needs.joined(methods[-1].plugin.needs)
         prepare = _prepare_for(methods, self.prepare, needs, cohort)
         methods = [_with_attribute(method, cohort) for method in methods]
         embedded = needs.note_embeddings and "notes" in prepare.modalities
@@ -114,13 +114,6 @@ class RowPlanner:
             modality: choose(plugin, study.preset, study.overrides(plugin.name))
             for modality, plugin in plugins.items()
         }
-
-
-def _joint_needs(methods: list[Choice[MethodPlugin]]) -> Needs:
-    own, base = methods[0].plugin.needs, methods[-1].plugin.needs
-    either = {name: need or getattr(base, name) for name, need in asdict(own).items()}
-    either["modalities"] = tuple(dict.fromkeys(own.modalities + base.modalities))
-    return Needs(**either)
 
 
 def _prepare_for(

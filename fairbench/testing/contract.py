@@ -11,7 +11,7 @@ from fairbench.errors import UserError
 from fairbench.plugin import DatasetPlugin, GeneratorPlugin, MethodPlugin, MetricPlugin, Plugin, Restricted
 from fairbench.progress import announce
 from fairbench.registry import installed
-from fairbench.settings import validate
+from fairbench.runner.choice import choose
 from fairbench.testing.datasets import DatasetChecks
 from fairbench.testing.generators import GeneratorChecks
 from fairbench.testing.methods import MethodChecks
@@ -31,7 +31,7 @@ def check_plugin(
     record = installed().find(plugin) if isinstance(plugin, str) else plugin
     source = None if data is None else Path(data).expanduser().resolve()
     record = _subject(record, source)
-    resolved = validate(record.name, record.settings, {**record.presets.get("fast", {}), **(settings or {})})
+    resolved = choose(record, "fast", settings or {}).settings
     with scratch_folder() as scratch:
         checks: Checks
         try:

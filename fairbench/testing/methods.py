@@ -9,7 +9,8 @@ import numpy as np
 from fairbench.inputs import Inputs, Part, Training
 from fairbench.plugin import MethodPlugin, Modality, Needs, TaskKind
 from fairbench.registry import installed
-from fairbench.settings import AttributeSettings, Settings, validate
+from fairbench.runner.choice import choose
+from fairbench.settings import AttributeSettings, Settings
 from fairbench.testing.made_up import MODALITIES, made_up_cohort, made_up_training
 from fairbench.testing.verdicts import Breach, close, require, require_unchanged
 
@@ -26,7 +27,7 @@ class MethodChecks:
     def __init__(self, plugin: MethodPlugin, settings: Settings) -> None:
         self.plugin, self.settings = plugin, _with_attribute(settings)
         self.base = installed().method(getattr(settings, plugin.wraps)) if plugin.wraps else None
-        self.needs = _combined(plugin.needs, self.base.needs) if self.base else plugin.needs
+        self.needs = plugin.needs.joined(self.base.needs) if self.base else plugin.needs
         self.undeclared: str | None = None
         try:
             self._first_run()
@@ -101,7 +102,7 @@ class MethodChecks:
 
     def _fitted(self, training: Training) -> Any:
         if base := self.base:
-            settings = _with_attribute(validate(base.name, base.settings, base.presets.get("fast", {})))
+            settings = _with_attribute(choose(base, "fast", {}).settings)
             training = replace(training, new_base=lambda: base.factory(settings))
         method = self.plugin.factory(self.settings)
         method.fit(training)
@@ -136,8 +137,3 @@ def _with_attribute(settings: Settings) -> Settings:
     if isinstance(settings, AttributeSettings) and not settings.attribute:
         return settings.model_copy(update={"attribute": "race"})
     return settings
-
-
-def _combined(own: Needs, base: Needs) -> Needs:
-    extras = {extra: getattr(own, extra) or getattr(base, extra) for extra in EXTRAS}
-    return replace(own, modalities=(*own.modalities, *base.modalities), **extras)
