@@ -26,8 +26,13 @@ Stamps = dict[str, tuple[Path, float]]
 
 
 def source_digest(module: str) -> str:
-    """Covers a module, all that it imports from its own package, the core or uninstalled code, the data
-    files beside them, and the versions of the libraries that they import."""
+    """Hash a module, all that it imports from its own package, the core or uninstalled code, the data
+    files beside them, and the versions of the libraries that they import.
+
+    A module that does not exist is an error, since its hash would never change.
+    """
+    if module not in sys.modules and _locate(module, {module.partition(".")[0]}) is None:
+        raise ModuleNotFoundError(f"cannot hash the unknown module {module!r}")
     hashes, imported = {}, set()
     for name, path, content, imports in _walk(module):
         packaged = "." in name or path.name == "__init__.py"

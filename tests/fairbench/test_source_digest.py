@@ -35,3 +35,9 @@ def test_it_covers_the_version_of_an_imported_library(tmp_path, monkeypatch):
         _versions.cache_clear()
         digests.append(source_digest("booster"))
     assert digests[0] == digests[2] != digests[1]
+
+
+@pytest.mark.parametrize("module", ["fairbench.runner.moved_away", "no_such_package"])
+def test_an_unknown_module_is_an_error(module):
+    with pytest.raises(ModuleNotFoundError, match=module):
+        source_digest(module)
