@@ -8,8 +8,8 @@ from typing import NoReturn
 import typer
 
 from fairbench.cli import commands
-from fairbench.errors import OUT_OF_SPACE, RunError, UserError, describe_os_error
-from fairbench.progress import announce
+from fairbench.support.errors import OUT_OF_SPACE, RunError, UserError, describe_os_error
+from fairbench.support.progress import announce
 
 
 def build_app() -> typer.Typer:

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from fairbench.errors import UserError
-from fairbench.tables import Format
+from fairbench.support.errors import UserError
+from fairbench.support.tables import Format
 
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print tables.")]
 SetOption = Annotated[

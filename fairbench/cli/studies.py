@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fairbench.cli import options
-from fairbench.errors import RunError, unknown_name
-from fairbench.runner.study import build_study
+from fairbench.study import build_study
+from fairbench.support.errors import RunError, unknown_name
 
 if TYPE_CHECKING:
-    from fairbench.runner.run_report import RunReport
+    from fairbench.results.run_report import RunReport
 
 DETAILS = ("attributes", "groups", "comparisons", "criteria", "generators")
 SHARED = {

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from fairbench.cache import scratch_folder
-from fairbench.errors import UserError
 from fairbench.files.documents import choose
 from fairbench.files.limits import check_size
+from fairbench.support.cache import scratch_folder
+from fairbench.support.errors import UserError
 
 HUB_ADDRESS = re.compile(r"hf://(?:datasets/)?(\w[\w.-]*/\w[\w.-]*)(?:/(\w[\w.-]*))?/?")
 ROWS_PER_BATCH = 10_000

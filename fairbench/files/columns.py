@@ -6,7 +6,7 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
-from fairbench.errors import UserError, unknown_name
+from fairbench.support.errors import UserError, unknown_name
 
 TEXT = pd.StringDtype("pyarrow")
 # Programs write these for a missing number, date or id. In a category they are names like any other.

@@ -12,11 +12,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from fairbench.errors import UserError
 from fairbench.files.columns import TEXT
 from fairbench.files.layout import ROWS_EXAMINED, filled_cells, find_header, under_header
 from fairbench.files.limits import check_size
 from fairbench.files.numbers import decimal_mark
+from fairbench.support.errors import UserError
 
 # The comma is last because it loses ties: it also appears inside numbers and names.
 SEPARATORS = "\t;|,"

@@ -11,12 +11,12 @@ from typing import Any
 
 import pandas as pd
 
-from fairbench.errors import UserError, unknown_name
 from fairbench.files.columns import TEXT
 from fairbench.files.delimited import decode
 from fairbench.files.layout import ROWS_EXAMINED, find_header, under_header
 from fairbench.files.limits import check_size
 from fairbench.files.numbers import decimal_mark, unmistakable
+from fairbench.support.errors import UserError, unknown_name
 
 
 def choose(what: str, wanted: str | None, names: Sequence[str], source: str) -> str:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fairbench.errors import UserError
 from fairbench.files.columns import as_text, distinct_text, find_column, flags, refuse, source_of
 from fairbench.files.numbers import parse_numbers
+from fairbench.support.errors import UserError
 
 MOST_GROUPS = 100
 MOST_NUMERIC_GROUPS = 30

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from fairbench.errors import UserError
 from fairbench.files.columns import (
     MISSING_WORDS,
     distinct_text,
@@ -13,6 +12,7 @@ from fairbench.files.columns import (
     source_of,
     to_text,
 )
+from fairbench.support.errors import UserError
 
 # Every spelling of yes counts as "1" and every spelling of no as "0".
 SPELLINGS = {

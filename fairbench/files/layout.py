@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fairbench.errors import UserError
 from fairbench.files.columns import quoted
 from fairbench.files.limits import check_size
+from fairbench.support.errors import UserError
 
 ROWS_EXAMINED = 100
 SHARE_NAMED = 0.75

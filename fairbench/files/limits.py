@@ -1,6 +1,6 @@
 """How large a table may be."""
 
-from fairbench.errors import UserError
+from fairbench.support.errors import UserError
 
 MOST_BYTES = 4 * 2**30
 MOST_ROWS = 100_000_000

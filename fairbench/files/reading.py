@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from fairbench.errors import UserError
 from fairbench.files import arrow, documents
 from fairbench.files.delimited import read_delimited
 from fairbench.files.layout import checked
 from fairbench.files.limits import check_size
+from fairbench.support.errors import UserError
 
 DELIMITED = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", "")
 JSON_LINES = (".jsonl", ".ndjson")

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fairbench.data import Series
-from fairbench.errors import UserError
+from fairbench.contract.records import Series
+from fairbench.support.errors import UserError
 
 Ranges = Mapping[str, tuple[float, float]]
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from fairbench.report import reference_row
-from fairbench.results import CohortSummary, Provenance, Result
-from fairbench.scoring import Comparison, MetricScore, Scores, compare, display
-from fairbench.store import board_key, conditions, slug
+from fairbench.results import score_tables
+from fairbench.results.report import reference_row
+from fairbench.results.schema import CohortSummary, Provenance, Result
+from fairbench.results.storage import board_key, conditions, slug
+from fairbench.scoring import Comparison, MetricScore, Scores, compare
 
 SIMULATED_SUFFIX = "-simulated"
 
@@ -43,7 +44,7 @@ class Board:
     def columns(self) -> dict[str, MetricScore]:
         """The headline metrics."""
         rows = {result.label: result.scores for result in self.results}
-        return display.described(rows, display.default_columns(rows))
+        return score_tables.described(rows, score_tables.default_columns(rows))
 
     @property
     def utilities(self) -> list[str]:

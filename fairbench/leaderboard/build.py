@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from fairbench.errors import RunError, UserError
 from fairbench.leaderboard import folder
 from fairbench.leaderboard.board import Board, group_into_boards
 from fairbench.leaderboard.charts import Chart
 from fairbench.leaderboard.documents import as_html, as_markdown
 from fairbench.leaderboard.images import current_image, new_image
 from fairbench.leaderboard.pages import INDEX, board_page, headline, index_page
-from fairbench.progress import announce
-from fairbench.report import TIDY_COLUMNS, Report
-from fairbench.store import read_results
-from fairbench.tables import Table, render
-from fairbench.writing import require_writable
+from fairbench.results.report import TIDY_COLUMNS, Report
+from fairbench.results.storage import read_results
+from fairbench.support.errors import RunError, UserError
+from fairbench.support.progress import announce
+from fairbench.support.tables import Table, render
+from fairbench.support.writing import require_writable
 
 DEFAULT_RESULTS = (Path("leaderboards/results"), Path("results"))
 MOST_LISTED = 10

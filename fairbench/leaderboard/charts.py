@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from fairbench.leaderboard.board import Board
-from fairbench.tables import plain
+from fairbench.support.tables import plain
 
 MOST_METHODS = 16
 MOST_GROUPS = 40

@@ -9,7 +9,7 @@ from html import escape
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fairbench.leaderboard.charts import Chart
-from fairbench.tables import Table, markdown_text, plain, render
+from fairbench.support.tables import Table, markdown_text, plain, render
 
 NOTICE = "Written by `fairbench leaderboard` from the result files. Edits here are lost on the next build."
 _LIST_MARK = re.compile(r"^(\d*)([-+.)=])(?=[\s=-]|$)")

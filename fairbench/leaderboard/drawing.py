@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 from fairbench.leaderboard.charts import Chart
-from fairbench.tables import plain
+from fairbench.support.tables import plain
 
 # Seven colours and eight shapes, so that no two methods look alike even without colour vision.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")

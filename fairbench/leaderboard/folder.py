@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from fairbench.errors import UserError
-from fairbench.writing import replacing
+from fairbench.support.errors import UserError
+from fairbench.support.writing import replacing
 
 MANIFEST = ".generated"
 # Only names that a build could have written, so that no entry can point outside the folder.

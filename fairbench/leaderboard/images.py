@@ -8,8 +8,8 @@ from pathlib import Path
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from fairbench.cache import digest
 from fairbench.leaderboard.charts import Chart
+from fairbench.support.cache import digest
 
 STYLE_VERSION = 1
 STAMP = "fairbench"

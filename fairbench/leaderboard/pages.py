@@ -17,10 +17,10 @@ from fairbench.leaderboard.documents import (
     Page,
     Paragraph,
 )
-from fairbench.scoring import display
+from fairbench.results import score_tables
+from fairbench.results.sentences import cautions, findings, points
 from fairbench.scoring.comparison import attributes_above_chance
-from fairbench.scoring.remarks import cautions, findings, points
-from fairbench.tables import Cell, Table
+from fairbench.support.tables import Entry, Table
 
 INDEX = "README"
 HIDDEN = (
@@ -87,7 +87,7 @@ def index_page(boards: Sequence[Board]) -> Page:
 
 def headline(board: Board) -> Table:
     """The table that `run` prints, less the sentences that the summary carries."""
-    table = display.headline_table(board.title, board.rows, board.comparison)
+    table = score_tables.headline_table(board.title, board.rows, board.comparison)
     said = {*findings(board.rows, board.comparison, board.columns), *cautions(board.rows, board.columns)}
     notes = [note for note in table.notes if note not in said]
     if board.comparison.levelled_down or any(scores.near_constant for scores in board.rows.values()):
@@ -120,7 +120,7 @@ def _link(board: Board) -> Link:
 def _standings(board: Board) -> Table:
     ranks = {name: {label: board.rank(label, name) for label in board.rows} for name in board.utilities}
     frontiers = {board.columns[name].label: board.frontier(name) for name in board.utilities}
-    rows: list[list[Cell]] = []
+    rows: list[list[Entry]] = []
     for label, scores in board.rows.items():
         flags = ["near-constant"] * scores.near_constant
         flags += ["levels down"] * (label in board.comparison.levelled_down)
@@ -174,13 +174,13 @@ def _attribute_grid(board: Board) -> Table | None:
 
 def _details(board: Board) -> Iterator[Table]:
     rows, comparison = board.rows, board.comparison
-    if others := [name for name in display.described(rows) if name not in board.columns]:
-        yield replace(display.headline_table("Other metrics", rows, comparison, others), notes=())
-    yield display.attribute_table("Gaps by attribute, with intervals and p-values", rows)
-    groups = display.group_table("Rates by group", rows)
+    if others := [name for name in score_tables.described(rows) if name not in board.columns]:
+        yield replace(score_tables.headline_table("Other metrics", rows, comparison, others), notes=())
+    yield score_tables.attribute_table("Gaps by attribute, with intervals and p-values", rows)
+    groups = score_tables.group_table("Rates by group", rows)
     yield replace(groups, notes=[*groups.notes, f"n/a is undefined or hidden. {HIDDEN}"])
     anchor = comparison.reference or next(iter(rows))
-    pairs = display.comparison_table(f"Paired comparisons with {anchor}", rows, comparison)
+    pairs = score_tables.comparison_table(f"Paired comparisons with {anchor}", rows, comparison)
     yield replace(pairs, rows=[row for row in pairs.rows if anchor in row[1:3]])
 
 
@@ -195,7 +195,7 @@ def _cohort(board: Board) -> Iterator[Table]:
     yield Table("", ["Attribute", "Group", *counted], groups, [HIDDEN])
 
 
-def _count(count: int | None) -> Cell:
+def _count(count: int | None) -> Entry:
     return "hidden" if count is None else count
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairbench.leaderboard.board import Board, partly_hidden
-from fairbench.scoring.remarks import cautions, findings
+from fairbench.results.sentences import cautions, findings
 from fairbench.scoring.scores import LEVEL
 
 SIMULATED = (

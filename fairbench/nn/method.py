@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fairbench.inputs import Inputs, Training
+from fairbench.contract.inputs import Inputs, Training
 from fairbench.nn.backbone import Backbone
 from fairbench.nn.settings import NetworkSettings
 from fairbench.nn.tensors import Blocks, in_chunks, rows_of, to_device

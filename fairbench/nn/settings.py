@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from fairbench.plugin import Range, Space
-from fairbench.settings import AttributeSettings, Preset, Settings
+from fairbench.contract.plugins import Range, Space
+from fairbench.contract.settings import AttributeSettings, Preset, Settings
 
 HEAD_WIDTH = 16
 DECAY = "Each step shrinks the weights by this times the learning rate (AdamW)."

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from fairbench.inputs import Inputs
+from fairbench.contract.inputs import Inputs
 
 Blocks = dict[str, Tensor]
 """The blocks of `Inputs` that are present, by name, with one row per record."""

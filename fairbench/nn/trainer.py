@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fairbench.errors import RunError
 from fairbench.nn.adam import Adam
 from fairbench.nn.settings import TrainerSettings
+from fairbench.support.errors import RunError
 
 SMALLEST_BATCH, LARGEST_BATCH, STEPS_PER_EPOCH = 32, 512, 48
 

@@ -7,7 +7,7 @@ from fairbench.prepare.mice import Mice
 from fairbench.prepare.scaling import Scaler
 
 
-class SeriesEncoder:
+class SeriesImputer:
     """Standardises and imputes `[records, steps, variables]`."""
 
     def __init__(self, training: np.ndarray, mice_rounds: int) -> None:
@@ -43,7 +43,7 @@ class TableEncoder:
         }
         numbers = self._numbers(training)
         self.flagged = np.isnan(numbers).any(axis=0)
-        self.numeric = SeriesEncoder(numbers[:, None], mice_rounds) if self.quantities else None
+        self.numeric = SeriesImputer(numbers[:, None], mice_rounds) if self.quantities else None
 
     def transform(self, table: pd.DataFrame) -> np.ndarray:
         start = len(self.quantities) + int(self.flagged.sum())

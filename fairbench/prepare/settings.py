@@ -5,8 +5,8 @@ from typing import Any, get_args
 
 from pydantic import Field
 
-from fairbench.plugin import Modality
-from fairbench.settings import EncoderSettings, Preset
+from fairbench.contract.plugins import Modality
+from fairbench.contract.settings import EncoderSettings, Preset
 
 
 class PrepareSettings(EncoderSettings):

@@ -7,26 +7,26 @@ from pathlib import Path
 
 import numpy as np
 
-from fairbench import cache
-from fairbench.cohort_summary import summarise
-from fairbench.errors import RunError
-from fairbench.folds import patient_folds
-from fairbench.matching import levels
-from fairbench.results import CohortSummary, Result
-from fairbench.runner.cell import Use
-from fairbench.runner.fitting import ARRAYS, STAGE, read_details
-from fairbench.runner.plan import Board, Plan
-from fairbench.runner.provenance import provenance, row_label
-from fairbench.runner.rows import Row
+from fairbench.cohorts.summary import summarise
+from fairbench.discovery.source_digest import source_digest
+from fairbench.protocol.splits import patient_folds
+from fairbench.results.schema import CohortSummary, Result
+from fairbench.runner.planning.plan import Plan, TaskPlan
+from fairbench.runner.planning.provenance import provenance, row_label
+from fairbench.runner.planning.rows import Row
+from fairbench.runner.training.cell import Use
+from fairbench.runner.training.fitting import ARRAYS, STAGE, read_details
 from fairbench.scoring import Outcomes, Predictions, build_metrics, score
-from fairbench.source_digest import source_digest
+from fairbench.scoring.matching import levels
+from fairbench.support import cache
+from fairbench.support.errors import RunError
 
 
 class Collector:
-    """For one board."""
+    """For one task of one dataset."""
 
-    def __init__(self, plan: Plan, board: Board) -> None:
-        self.plan, self.board, self.study, self.cohort = plan, board, plan.study, board.cohort
+    def __init__(self, plan: Plan, planned: TaskPlan) -> None:
+        self.plan, self.planned, self.study, self.cohort = plan, planned, plan.study, planned.cohort
         suited = [metric for metric in plan.metrics if self.cohort.kind in metric.plugin.kinds]
         self.metrics = build_metrics([(each.plugin, each.settings) for each in suited], self.cohort.classes)
 
@@ -36,8 +36,8 @@ class Collector:
 
     @cached_property
     def summary(self) -> CohortSummary:
-        board = self.board
-        return summarise(self.cohort, board.task, board.fingerprint, simulated=board.source.simulated)
+        planned = self.planned
+        return summarise(self.cohort, planned.task, planned.fingerprint, simulated=planned.source.simulated)
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -66,11 +66,11 @@ class Collector:
         """One for each level."""
         key = cache.digest([cell.key for cell in row.cells], self.scoring_key)
         stored = cache.entry("scores", key, lambda folder: self._score(row, folder)) / "scores.json"
-        run = provenance(self.plan, self.board, row, [read_details(folder) for folder in cell_folders(row)])
+        run = provenance(self.plan, self.planned, row, [read_details(folder) for folder in cell_folders(row)])
         for level, scores in json.loads(stored.read_bytes()):
             yield Result(
-                dataset=self.board.source.name,
-                task=self.board.task.name,
+                dataset=self.planned.source.name,
+                task=self.planned.task.name,
                 method=row.method,
                 label=row_label(self.plan, row),
                 level=level,

@@ -6,8 +6,8 @@ from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
 
-from fairbench.errors import UserError, unknown_name
-from fairbench.registry import KINDS, NAME, RESERVED, installed
+from fairbench.discovery.registry import KINDS, NAME, RESERVED, installed
+from fairbench.support.errors import UserError, unknown_name
 
 TEMPLATES = Path(__file__).parent / "templates"
 TRIALS = {

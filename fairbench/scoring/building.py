@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from fairbench.plugin import MetricPlugin
-from fairbench.progress import announce
+from fairbench.contract.plugins import MetricPlugin
+from fairbench.contract.settings import Settings
 from fairbench.scoring.engine import score
 from fairbench.scoring.metrics import Metric
 from fairbench.scoring.observed import Outcomes, Predictions
-from fairbench.settings import Settings
+from fairbench.support.progress import announce
 
 
 def build_metrics(chosen: Iterable[tuple[MetricPlugin, Settings]], classes: int = 2) -> dict[str, Metric]:

@@ -10,13 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from fairbench.scoring.counts import Counts
-from fairbench.scoring.metrics import CELLS, Rate
+from fairbench.scoring.metrics import QUADRANTS, Rate
 
 PATIENTS_FOR_HALF_TRUST = 30
 """With this many informative patients, a group's own correlation counts as much as the pooled one."""
 FEWEST_DEGREES_OF_FREEDOM = 3
 _DRAWN_AT_ONCE = 4_000_000
-_EVENTS_PER_CELL_FOR_MARGINALS = 15
+_EVENTS_PER_STRATUM_FOR_MARGINALS = 15
 
 
 class Null:
@@ -27,7 +27,7 @@ class Null:
     def rates(self, rates: Sequence[Rate]) -> np.ndarray:
         """`[resamples, rates, groups + 1]`, jointly over the attributes, with the overall rate last."""
         counts = self._counts
-        events, rows = np.stack([rate.counts(counts.cells) for rate in rates], axis=1)
+        events, rows = np.stack([rate.counts(counts.quadrants) for rate in rates], axis=1)
         overall, sizes = events[:, -1:] / rows[:, -1:], rows[:, :-1]
         dealt = np.stack([self._deal(rate) for rate in rates], axis=1)
         if counts.resampler.layout.most_rows_of_patient > 1:
@@ -42,7 +42,7 @@ class Null:
 
     def _doubt(self, rate: Rate, correlation: float) -> np.ndarray:
         """A scale for each draw. As in a t test, it allows for a variance estimated from few patients."""
-        resampler, among = self._counts.resampler, np.isin(CELLS, rate.among)[self._counts.row_cells]
+        resampler, among = self._counts.resampler, np.isin(QUADRANTS, rate.among)[self._counts.row_quadrants]
         rows = np.bincount(resampler.layout.patient, among)
         variances = rows + max(correlation, 0) * rows * (rows - 1)
         freedom = max(variances.sum() ** 2 / max(np.sum(variances**2 - rows), 1), FEWEST_DEGREES_OF_FREEDOM)
@@ -54,10 +54,10 @@ class Null:
         """Events by group, `[resamples, groups]`."""
         if rate not in self._dealt:
             grouping, resampler = self._counts.grouping, self._counts.resampler
-            events, rows = rate.counts(self._counts.by_cell)
+            events, rows = rate.counts(self._counts.by_stratum)
             total, random = int(events.sum()), resampler.random(f"null {rate.name}")
-            # Both methods give the same distribution: one pays per event, the other per cell.
-            few = min(total, rows.sum() - total) < _EVENTS_PER_CELL_FOR_MARGINALS * len(rows)
+            # Both methods give the same distribution: one pays per event, the other per stratum.
+            few = min(total, rows.sum() - total) < _EVENTS_PER_STRATUM_FOR_MARGINALS * len(rows)
             width = max(1, _DRAWN_AT_ONCE // len(rows))
             batches = (
                 random.multivariate_hypergeometric(
@@ -79,7 +79,7 @@ def _stretch(
     membership, spans = counts.grouping.membership, counts.grouping.spans.values()
     overall, sizes = events[:, -1] / rows[:, -1], rows[:, :-1]
     groups = sizes.shape[1]
-    shared_rows = [(membership * rate.counts(counts.by_cell)[1]) @ membership.T for rate in rates]
+    shared_rows = [(membership * rate.counts(counts.by_stratum)[1]) @ membership.T for rate in rates]
     independent = sparse.block_diag(shared_rows).toarray()
     clustered = independent + within
 
@@ -106,13 +106,13 @@ def _within_patients(
     layout, groups = counts.resampler.layout, rows.shape[1] - 1
     overall, sizes = events[:, -1] / rows[:, -1], rows[:, :-1].ravel()
     repeated = layout.rows_of_patient[layout.patient] > 1
-    # Rows of one cell and confusion entry are alike, so they are counted per patient and handled once.
-    kinds = counts.grouping.cell[repeated] * len(CELLS) + counts.row_cells[repeated]
-    shape = (counts.grouping.cells * len(CELLS), len(layout.rows_of_patient))
+    # Rows of one stratum and confusion entry are alike, so they are counted per patient and handled once.
+    kinds = counts.grouping.stratum[repeated] * len(QUADRANTS) + counts.row_quadrants[repeated]
+    shape = (counts.grouping.strata * len(QUADRANTS), len(layout.rows_of_patient))
     held = sparse.csr_array((np.ones(len(kinds)), (kinds, layout.patient[repeated])), shape=shape)
     among, happened = (
         sparse.vstack(
-            [sparse.kron(counts.grouping.membership, [np.isin(CELLS, part)]) for part in parts]
+            [sparse.kron(counts.grouping.membership, [np.isin(QUADRANTS, part)]) for part in parts]
         ).tocsr()
         for parts in ([rate.among for rate in rates], [rate.events for rate in rates])
     )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fairbench.scoring.layout import Grouping
-from fairbench.scoring.metrics import CELLS, Rate
+from fairbench.scoring.metrics import QUADRANTS, Rate
 from fairbench.scoring.observed import Outcomes, Predictions
 from fairbench.scoring.resampling import Resampler
 
@@ -22,18 +22,18 @@ class Counts:
     ) -> None:
         self.grouping, self.resampler, self._classes = grouping, resampler, outcomes.classes
         self._entry = outcomes.labels * self._classes + predictions.decisions
-        layout, size = outcomes.layout, grouping.cells * self._classes**2
-        bins = grouping.cell * self._classes**2 + self._entry
+        layout, size = outcomes.layout, grouping.strata * self._classes**2
+        bins = grouping.stratum * self._classes**2 + self._entry
         sums = np.bincount(bins * layout.folds + layout.fold, minlength=size * layout.folds)
         self.by_fold = self._gather(sums.reshape(size, -1))
         self.observed = self.by_fold.sum(axis=0)
-        self.by_cell = binary(sums.reshape(grouping.cells, self._classes, self._classes, -1).sum(axis=-1))
+        self.by_stratum = binary(sums.reshape(grouping.strata, self._classes, self._classes, -1).sum(axis=-1))
         self._tally = resampler.tally(bins, size, self._gather) if resampler.resamples else None
         self._smoothed: dict[Rate, np.ndarray] = {}
 
     def _gather(self, sums: np.ndarray) -> np.ndarray:
-        by_cell = sums.reshape(self.grouping.cells, self._classes, self._classes, -1)
-        by_group = np.concatenate([self.grouping.by_group(by_cell), by_cell.sum(axis=0, keepdims=True)])
+        by_stratum = sums.reshape(self.grouping.strata, self._classes, self._classes, -1)
+        by_group = np.concatenate([self.grouping.by_group(by_stratum), by_stratum.sum(axis=0, keepdims=True)])
         return np.moveaxis(by_group, -1, 0)
 
     @cached_property
@@ -41,25 +41,29 @@ class Counts:
         return self.by_fold[:0] if self._tally is None else self._tally.replicates
 
     @cached_property
-    def cells(self) -> np.ndarray:
+    def quadrants(self) -> np.ndarray:
         return binary(self.observed)
 
     @cached_property
-    def row_cells(self) -> np.ndarray:
-        """The position in `CELLS` of each row."""
+    def row_quadrants(self) -> np.ndarray:
+        """The position in `QUADRANTS` of each row."""
         return _positions(self._classes)[self._entry]
 
     def assessable(self, rate: Rate, min_count: int) -> np.ndarray:
         """Whether each group has enough rows behind this rate, from enough patients."""
         layout, fewest = self.resampler.layout, min(FEWEST_PATIENTS, min_count)
-        rows = rate.counts(self.cells)[1][:-1]
+        rows = rate.counts(self.quadrants)[1][:-1]
         enough = rows >= min_count
         doubtful = enough & (rows <= (fewest - 1) * layout.most_rows_of_patient)
         if doubtful.any():
-            membership, cell = self.grouping.membership, self.grouping.cell
-            counted = (doubtful @ membership > 0)[cell] & np.isin(CELLS, rate.among)[self.row_cells]
-            shape = (self.grouping.cells, len(layout.rows_of_patient))
-            held = sparse.csr_array((np.ones(counted.sum()), (cell[counted], layout.patient[counted])), shape)
+            membership, stratum = self.grouping.membership, self.grouping.stratum
+            counted = (doubtful @ membership > 0)[stratum] & np.isin(QUADRANTS, rate.among)[
+                self.row_quadrants
+            ]
+            shape = (self.grouping.strata, len(layout.rows_of_patient))
+            held = sparse.csr_array(
+                (np.ones(counted.sum()), (stratum[counted], layout.patient[counted])), shape
+            )
             enough[doubtful] = ((membership @ held) > 0).sum(axis=1)[doubtful] >= fewest
         return enough
 
@@ -77,10 +81,10 @@ class Counts:
 
 
 def binary(confusion: np.ndarray) -> np.ndarray:
-    """Class 1 against the rest, as counts whose last axis follows `CELLS`."""
+    """Class 1 against the rest, as counts whose last axis follows `QUADRANTS`."""
     classes = confusion.shape[-1]
     entries = confusion.reshape(*confusion.shape[:-2], classes**2)
-    return entries if classes == 2 else entries @ np.eye(len(CELLS), dtype=np.int64)[_positions(classes)]
+    return entries if classes == 2 else entries @ np.eye(len(QUADRANTS), dtype=np.int64)[_positions(classes)]
 
 
 def _positions(classes: int) -> np.ndarray:

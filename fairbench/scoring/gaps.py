@@ -75,7 +75,7 @@ class GapRates:
 
     def __init__(self, gap: Gap, counts: Counts, null: Null) -> None:
         self.gap = gap
-        self.observed = np.stack([rate.of(counts.cells) for rate in gap.rates])
+        self.observed = np.stack([rate.of(counts.quadrants) for rate in gap.rates])
         self.by_fold = np.stack([rate.of(binary(counts.by_fold)) for rate in gap.rates], axis=1)
         self.resampled = self.by_chance = np.empty((0, *self.observed.shape))
         if counts.resampler.resamples and np.isfinite(self.observed[:, -1]).all():

@@ -14,13 +14,17 @@ def score_groups(
     grouping = counts.grouping
     score_sums = np.full(len(grouping.names), np.nan)
     if probabilities is not None:
-        score_sums = grouping.by_group(np.bincount(grouping.cell, probabilities))
+        score_sums = grouping.by_group(np.bincount(grouping.stratum, probabilities))
     harm = np.nan if risk_threshold is None else risk_threshold / (1 - risk_threshold)
     assessable = {rate.name: counts.assessable(rate, min_count) for rate in (SELECTION_RATE, TPR, FPR)}
     table = []
     for index, (attribute, group) in enumerate(grouping.names):
-        cells = counts.cells[index]
-        (hits, events), (false_alarms, _), rows = TPR.counts(cells), FPR.counts(cells), cells.sum()
+        quadrants = counts.quadrants[index]
+        (hits, events), (false_alarms, _), rows = (
+            TPR.counts(quadrants),
+            FPR.counts(quadrants),
+            quadrants.sum(),
+        )
         small = [name for name, enough in assessable.items() if not enough[index]]
         replicates = {
             rate.name: pack(counts.resampled_rates(rate)[:, index], STORED_FOR_PARTS)
@@ -32,7 +36,7 @@ def score_groups(
             "group": group,
             "rows": int(rows),
             "events": int(events),
-            **{rate.name: defined(rate.of(cells)) for rate in (SELECTION_RATE, TPR, FPR, PPV)},
+            **{rate.name: defined(rate.of(quadrants)) for rate in (SELECTION_RATE, TPR, FPR, PPV)},
             "accuracy": defined(np.trace(counts.observed[index]) / rows),
             "mean_score": rounded(score_sums[index] / rows),
             "calibration": rounded((score_sums[index] - events) / rows),

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairbench.data import MISSING_GROUP
-from fairbench.errors import UserError, unknown_name
+from fairbench.contract.records import MISSING_GROUP
+from fairbench.support.errors import UserError, unknown_name
 
 MOST_GROUPS = 1000
-MOST_CELLS_WITHOUT_HASHING = 2**16
+MOST_STRATA_WITHOUT_HASHING = 2**16
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class Attribute:
 
 
 class Grouping:
-    """Attributes whose groups are numbered in one run. A cell is a combination of one group from each."""
+    """Attributes whose groups are numbered in one run. A stratum is a combination of one group from each."""
 
     def __init__(self, attributes: Sequence[Attribute], rows: int) -> None:
         self.attributes = attributes
-        self.cell, example = _combinations(attributes, rows)
-        self.cells = len(example)
+        self.stratum, example = _combinations(attributes, rows)
+        self.strata = len(example)
         self.names = [(attribute.name, group) for attribute in attributes for group in attribute.groups]
         ends = np.cumsum([len(attribute.groups) for attribute in attributes])
         self.spans = {
@@ -44,15 +44,15 @@ class Grouping:
             for attribute, end in zip(attributes, ends, strict=True)
         }
         groups = np.array([self.spans[a.name][a.codes[example]] for a in attributes], dtype=np.int64)
-        cells = np.tile(np.arange(self.cells), len(attributes))
+        strata = np.tile(np.arange(self.strata), len(attributes))
         self.membership = sparse.csc_array(
-            (np.ones(len(cells)), (groups.ravel(), cells)), shape=(len(self.names), self.cells)
+            (np.ones(len(strata)), (groups.ravel(), strata)), shape=(len(self.names), self.strata)
         )
 
-    def by_group(self, by_cell: np.ndarray) -> np.ndarray:
-        """Sum `[cells, ...]` into `[groups, ...]`."""
-        summed = self.membership @ by_cell.reshape(self.cells, -1)
-        return summed.reshape(len(self.names), *by_cell.shape[1:])
+    def by_group(self, by_stratum: np.ndarray) -> np.ndarray:
+        """Sum `[strata, ...]` into `[groups, ...]`."""
+        summed = self.membership @ by_stratum.reshape(self.strata, -1)
+        return summed.reshape(len(self.names), *by_stratum.shape[1:])
 
 
 class Layout:
@@ -123,7 +123,7 @@ def _combinations(attributes: Sequence[Attribute], rows: int) -> tuple[np.ndarra
         codes *= len(attribute.groups)
         codes += attribute.codes
         size *= len(attribute.groups)
-        if size > MOST_CELLS_WITHOUT_HASHING:
+        if size > MOST_STRATA_WITHOUT_HASHING:
             codes, seen = pd.factorize(codes, sort=True)
             size = len(seen)
     example = np.full(size, -1)

@@ -13,29 +13,31 @@ import numpy as np
 
 from fairbench.scoring.observed import Outcomes, Predictions
 
-Cell = Literal["tn", "fp", "fn", "tp"]
-CELLS: tuple[Cell, ...] = ("tn", "fp", "fn", "tp")
+Quadrant = Literal["tn", "fp", "fn", "tp"]
+QUADRANTS: tuple[Quadrant, ...] = ("tn", "fp", "fn", "tp")
 
 
 @dataclass(frozen=True)
 class Rate:
-    """The share of the rows in the cells `among` that are in the cells `events`."""
+    """The share of the rows in the quadrants `among` that are in the quadrants `events`."""
 
     name: str
-    events: tuple[Cell, ...]
-    among: tuple[Cell, ...] = CELLS
+    events: tuple[Quadrant, ...]
+    among: tuple[Quadrant, ...] = QUADRANTS
 
     def __post_init__(self) -> None:
-        if not set() < set(self.events) < set(self.among) <= set(CELLS):
-            raise ValueError(f"the events of a rate are some of its cells, which come from {CELLS}")
+        if not set() < set(self.events) < set(self.among) <= set(QUADRANTS):
+            raise ValueError(f"the events of a rate are some of its quadrants, which come from {QUADRANTS}")
 
-    def counts(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Numerator and denominator, from counts whose last axis follows `CELLS`."""
-        events, among = (sum(cells[..., CELLS.index(c)] for c in part) for part in (self.events, self.among))
+    def counts(self, quadrants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Numerator and denominator, from counts whose last axis follows `QUADRANTS`."""
+        events, among = (
+            sum(quadrants[..., QUADRANTS.index(c)] for c in part) for part in (self.events, self.among)
+        )
         return np.asarray(events), np.asarray(among)
 
-    def of(self, cells: np.ndarray) -> np.ndarray:
-        return np.divide(*self.counts(cells))
+    def of(self, quadrants: np.ndarray) -> np.ndarray:
+        return np.divide(*self.counts(quadrants))
 
 
 TPR = Rate("tpr", ("tp",), ("tp", "fn"))

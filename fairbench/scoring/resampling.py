@@ -63,8 +63,8 @@ class Resampler:
         Stored replicates are weighted sums over patients. Anyone who could repeat the weights could solve
         them for the patients of a small cohort.
         """
-        cell = self.layout.grouping.cell
-        rows_alike = np.bincount(self.layout.patient, np.bincount(cell)[cell]).astype("<i8")
+        stratum = self.layout.grouping.stratum
+        rows_alike = np.bincount(self.layout.patient, np.bincount(stratum)[stratum]).astype("<i8")
         return hashlib.sha256(
             f"{self.seed} ".encode() + self._classes.tobytes() + rows_alike.tobytes()
         ).digest()

@@ -6,12 +6,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from fairbench.cache import scratch_folder
-from fairbench.errors import UserError
-from fairbench.plugin import DatasetPlugin, GeneratorPlugin, MethodPlugin, MetricPlugin, Plugin, Restricted
-from fairbench.progress import announce
-from fairbench.registry import installed
-from fairbench.runner.choice import choose
+from fairbench.contract.plugins import (
+    DatasetPlugin,
+    GeneratorPlugin,
+    MethodPlugin,
+    MetricPlugin,
+    Plugin,
+    Restricted,
+)
+from fairbench.discovery.choice import choose
+from fairbench.discovery.registry import installed
+from fairbench.support.cache import scratch_folder
+from fairbench.support.errors import UserError
+from fairbench.support.progress import announce
 from fairbench.testing.datasets import DatasetChecks
 from fairbench.testing.generators import GeneratorChecks
 from fairbench.testing.methods import MethodChecks

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from fairbench.cache import scratch_folder
-from fairbench.data import Cohort, Records
-from fairbench.plugin import DatasetPlugin
-from fairbench.settings import Settings
+from fairbench.contract.plugins import DatasetPlugin
+from fairbench.contract.records import Cohort, Records
+from fairbench.contract.settings import Settings
+from fairbench.support.cache import scratch_folder
 from fairbench.testing.verdicts import Inapplicable, difference, require
 
 LARGEST_COPY_MB = 200

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairbench.plugin import GeneratorPlugin
-from fairbench.settings import Settings
+from fairbench.contract.plugins import GeneratorPlugin
+from fairbench.contract.settings import Settings
 from fairbench.testing.made_up import CALM, CONFUSED, made_up_cohort, standardised
 from fairbench.testing.verdicts import ROUNDING, close, difference, require, require_unchanged
 

@@ -8,9 +8,9 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from fairbench.data import MATCH, MISMATCH, UNKNOWN, Cohort, Criteria, FlowStep, Records, Series
-from fairbench.inputs import Inputs, Pairs, Part, Training
-from fairbench.plugin import Modality, Needs, TaskKind
+from fairbench.contract.inputs import Inputs, Pairs, Part, Training
+from fairbench.contract.plugins import Modality, Needs, TaskKind
+from fairbench.contract.records import MATCH, MISMATCH, UNKNOWN, Cohort, Criteria, FlowStep, Records, Series
 
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
 STEPS = 6

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fairbench.inputs import Inputs, Part, Training
-from fairbench.plugin import MethodPlugin, Modality, Needs, TaskKind
-from fairbench.registry import installed
-from fairbench.runner.choice import choose
-from fairbench.settings import AttributeSettings, Settings
+from fairbench.contract.inputs import Inputs, Part, Training
+from fairbench.contract.plugins import MethodPlugin, Modality, Needs, TaskKind
+from fairbench.contract.settings import AttributeSettings, Settings
+from fairbench.discovery.choice import choose
+from fairbench.discovery.registry import installed
 from fairbench.testing.made_up import MODALITIES, made_up_cohort, made_up_training
 from fairbench.testing.verdicts import Breach, close, require, require_unchanged
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fairbench.plugin import MetricPlugin, TaskKind
+from fairbench.contract.plugins import MetricPlugin, TaskKind
+from fairbench.contract.settings import Settings
 from fairbench.scoring import CountMetric, Gap, MeanMetric, Metric, MetricScore, Outcomes, Predictions, score
-from fairbench.settings import Settings
 from fairbench.testing.made_up import made_up_cohort
 from fairbench.testing.verdicts import close, difference, require
 

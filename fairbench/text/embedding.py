@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from fairbench.progress import announce, track
-from fairbench.settings import Pooling
+from fairbench.contract.settings import Pooling
+from fairbench.support.progress import announce, track
 from fairbench.text.models import model_identity
 from fairbench.text.store import remember
 

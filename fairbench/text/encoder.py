@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from fairbench.errors import UserError
+from fairbench.support.errors import UserError
 from fairbench.text.models import load_model
 
 LONGEST_CHUNK = 512

@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from fairbench import cache
-from fairbench.errors import UserError
-from fairbench.progress import announce
+from fairbench.support import cache
+from fairbench.support.errors import UserError
+from fairbench.support.progress import announce
 
 Purpose = Literal["encoding", "writing"]
 

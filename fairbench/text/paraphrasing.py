@@ -4,7 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections import Counter
 
-from fairbench.progress import announce
+from fairbench.support.progress import announce
 from fairbench.text.screening import FINDINGS, content_findings
 from fairbench.text.scrubbing import scrub
 

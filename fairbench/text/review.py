@@ -5,9 +5,9 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from fairbench.tables import spreadsheet_text
+from fairbench.support.tables import spreadsheet_text
+from fairbench.support.writing import replacing
 from fairbench.text.screening import screen
-from fairbench.writing import replacing
 
 SAMPLE = 100
 QUESTIONS = (

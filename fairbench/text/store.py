@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fairbench import cache
-from fairbench.errors import RunError
+from fairbench.support import cache
+from fairbench.support.errors import RunError
 from fairbench.text.models import release_gpu_memory
 
 Compute = Callable[[list[str]], Iterable[dict[str, bytes]]]

@@ -5,9 +5,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from fairbench.discovery.registry import installed
 from fairbench.prepare.mice import Mice
 from fairbench.prepare.scaling import Scaler
-from fairbench.registry import installed
 
 TRAINING = 6400
 

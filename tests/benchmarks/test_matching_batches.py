@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 from fairbench.testing import made_up_training
 from fairbench_plugins.methods.matching.ragged import Ragged
 

@@ -7,13 +7,13 @@ import time
 import pytest
 
 import fairbench
-from fairbench import cache
-from fairbench.registry import installed
-from fairbench.runner.compute import one_thread
-from fairbench.runner.fitting import fit_cell
-from fairbench.runner.plan import Plan
-from fairbench.runner.stages import Stages
-from fairbench.runner.study import build_study
+from fairbench.discovery.registry import installed
+from fairbench.runner.planning.plan import Plan
+from fairbench.runner.training.compute import one_thread
+from fairbench.runner.training.fitting import fit_cell
+from fairbench.runner.training.stages import Stages
+from fairbench.study import build_study
+from fairbench.support import cache
 from fairbench.text import scrub
 
 SIZES = [int(size) for size in os.environ.get("FAIRBENCH_TEST_SIZES", "4302,15918,46933,159180").split(",")]

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from fairbench.results import CohortSummary, GroupSize, PluginUse, Provenance, Result
+from fairbench.results.schema import CohortSummary, GroupSize, PluginUse, Provenance, Result
 from fairbench.scoring import Outcomes, Predictions, score
 from fairbench_plugins.metrics import fairbench_metrics
 

@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fairbench.cli.studies import study_command
-from fairbench.runner.study import Study
+from fairbench.study import Study
 
 if TYPE_CHECKING:
-    from fairbench.runner.run_report import RunReport
+    from fairbench.results.run_report import RunReport
 
 
 def register(app: typer.Typer) -> None:
@@ -18,14 +18,14 @@ def register(app: typer.Typer) -> None:
 
 def modalities(study: Study) -> "RunReport":
     """Demographics with every subset of the other inputs."""
-    from fairbench.ablation import experiments
+    from fairbench.operations.ablations import experiments
 
     return experiments.modalities(study)
 
 
 def components(study: Study) -> "RunReport":
     """With and without the contrastive loss and Dynamic Relevance."""
-    from fairbench.ablation import experiments
+    from fairbench.operations.ablations import experiments
 
     return experiments.components(study)
 
@@ -38,7 +38,7 @@ def sweep(
     values: Annotated[str | None, typer.Argument(help="Comma-separated, such as 0,0.5,1.")] = None,
 ) -> "RunReport":
     """Vary one setting, and plot utility against the gaps."""
-    from fairbench.ablation import experiments
+    from fairbench.operations.ablations import experiments
 
     return experiments.sweep(study, setting, values)
 
@@ -48,6 +48,6 @@ def tsne(
     attribute: Annotated[str | None, typer.Option(help="Colour by this; by default race.")] = None,
 ) -> None:
     """Project test patients' representations. Needs --export."""
-    from fairbench.ablation import experiments
+    from fairbench.operations.ablations import experiments
 
     experiments.tsne(study, attribute)

@@ -37,8 +37,8 @@ def audit(
     format: FormatOption = "text",
 ) -> None:
     """Score any model's predictions, and tell real gaps from noise."""
-    from fairbench import auditing
-    from fairbench.report import check_details
+    from fairbench.operations import audit as auditing
+    from fairbench.results.report import check_details
 
     details = check_details(show)
     report = auditing.audit(

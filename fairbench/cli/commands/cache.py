@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from fairbench.cli.options import FormatOption
-from fairbench.errors import unknown_name
-from fairbench.progress import announce
-from fairbench.tables import Cell, Table, render
+from fairbench.support.errors import unknown_name
+from fairbench.support.progress import announce
+from fairbench.support.tables import Entry, Table, render
 
 HOLDS = {
     "cohorts": "extracted patient rows and notes",
@@ -42,9 +42,9 @@ def overview(context: typer.Context, format: FormatOption = "text") -> None:
 
 def show(format: FormatOption = "text") -> None:
     """Show what each stage has stored."""
-    from fairbench.cache import root
+    from fairbench.support.cache import root
 
-    rows: list[list[Cell]] = [
+    rows: list[list[Entry]] = [
         [stage.name, _megabytes(stage), HOLDS.get(stage.name, "")] for stage in sorted(root().glob("*/"))
     ]
     note = "It holds patient data. `fairbench cache clear [STAGE...]` deletes it." if rows else "It is empty."
@@ -53,7 +53,7 @@ def show(format: FormatOption = "text") -> None:
 
 def clear(stages: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None) -> None:
     """Delete stored stages. Whatever is needed again is rebuilt."""
-    from fairbench.cache import root
+    from fairbench.support.cache import root
 
     stored = {stage.name: stage for stage in root().glob("*/")}
     for name in set(stages or ()) - {*stored, *HOLDS}:

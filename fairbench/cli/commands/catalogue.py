@@ -5,13 +5,20 @@ from typing import Annotated, Any
 import typer
 
 from fairbench.cli.options import FormatOption
-from fairbench.errors import unknown_name
-from fairbench.plugin import DatasetPlugin, GeneratorPlugin, MethodPlugin, OpenAccess, Plugin, Restricted
+from fairbench.contract.plugins import (
+    DatasetPlugin,
+    GeneratorPlugin,
+    MethodPlugin,
+    OpenAccess,
+    Plugin,
+    Restricted,
+)
+from fairbench.contract.settings import Preset, Settings, as_typed
+from fairbench.discovery.registry import KINDS, kind_of, load_plugins
 from fairbench.prepare.settings import PRESETS, PrepareSettings
-from fairbench.registry import KINDS, kind_of, load_plugins
-from fairbench.runner.slurm import SlurmSettings
-from fairbench.settings import Preset, Settings, as_typed
-from fairbench.tables import Cell, Table, render
+from fairbench.runner.executors.slurm import SlurmSettings
+from fairbench.support.errors import unknown_name
+from fairbench.support.tables import Entry, Table, render
 
 WIDTH = 100
 
@@ -79,7 +86,7 @@ def _facts(plugin: Plugin) -> list[tuple[str, str]]:
 
 
 def _settings(owner: str, model: type[Settings], presets: Mapping[Preset, Mapping[str, Any]]) -> list[Table]:
-    rows: list[list[Cell]] = []
+    rows: list[list[Entry]] = []
     for key, field in model.model_fields.items():
         default = "(required)" if field.is_required() else field.get_default(call_default_factory=True)
         fast, paper = (presets.get(preset, {}).get(key, default) for preset in ("fast", "paper"))

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from fairbench.cli.options import FormatOption, SetOption, parse_assignments
-from fairbench.errors import RunError, UserError
-from fairbench.registry import installed, kind_of
-from fairbench.tables import Table, render
+from fairbench.discovery.registry import installed, kind_of
+from fairbench.support.errors import RunError, UserError
+from fairbench.support.tables import Table, render
 
 
 def register(app: typer.Typer) -> None:

@@ -1,7 +1,7 @@
 import typer
 
 from fairbench.cli import options
-from fairbench.tables import render
+from fairbench.support.tables import render
 
 
 def register(app: typer.Typer) -> None:
@@ -17,7 +17,7 @@ def show_cohort(
     format: options.FormatOption = "text",
 ) -> None:
     """Show a cohort's flow, prevalence by group and coverage by variable."""
-    from fairbench.runner.inspection import cohort
+    from fairbench.operations.cohort import cohort
 
     report = cohort(dataset, task=task, data=data, set=options.parse_assignments(set), export=export)
     print(render(report.tables, format))

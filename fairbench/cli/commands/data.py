@@ -4,11 +4,11 @@ from typing import Annotated
 import typer
 
 from fairbench.cli.options import SetOption, parse_assignments
-from fairbench.errors import UserError
-from fairbench.plugin import OpenAccess, Restricted
-from fairbench.progress import announce
-from fairbench.registry import load_plugins
-from fairbench.runner.study import build_study
+from fairbench.contract.plugins import OpenAccess, Restricted
+from fairbench.discovery.registry import load_plugins
+from fairbench.study import build_study
+from fairbench.support.errors import UserError
+from fairbench.support.progress import announce
 
 Name = Annotated[str, typer.Argument(help="A dataset.")]
 
@@ -26,7 +26,7 @@ def get(name: Name) -> None:
     if isinstance(plugin.access, Restricted):
         print(f"{name} is restricted. {plugin.access.how_to_apply}")
     elif isinstance(plugin.access, OpenAccess):
-        from fairbench.downloads import fetch
+        from fairbench.cohorts.downloads import fetch
 
         print(fetch(plugin))
     else:
@@ -40,8 +40,8 @@ def simulate(
     set: SetOption = None,
 ) -> None:
     """Write simulated patients in a restricted dataset's own layout."""
-    from fairbench.runner.choice import choose
-    from fairbench.runner.sources import write_simulation
+    from fairbench.cohorts.sources import write_simulation
+    from fairbench.discovery.choice import choose
 
     registry = load_plugins()
     plugin = registry.dataset(name)

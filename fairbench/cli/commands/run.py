@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING
 import typer
 
 from fairbench.cli.studies import study_command
-from fairbench.runner.study import Study
+from fairbench.study import Study
 
 if TYPE_CHECKING:
-    from fairbench.runner.run_report import RunReport
+    from fairbench.results.run_report import RunReport
 
 
 def register(app: typer.Typer) -> None:
@@ -18,7 +18,7 @@ def run(study: Study) -> "RunReport":
 
     Result files go to ./results unless --out names another folder.
     """
-    from fairbench.runner.api import carry_out
-    from fairbench.runner.plan import Plan
+    from fairbench.operations.run import carry_out
+    from fairbench.runner.planning.plan import Plan
 
     return carry_out([Plan(study)])

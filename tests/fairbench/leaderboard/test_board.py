@@ -6,7 +6,7 @@ from fairbench.leaderboard import summary
 from fairbench.leaderboard.board import group_into_boards
 from fairbench.leaderboard.documents import as_markdown
 from fairbench.leaderboard.pages import board_page, index_page
-from fairbench.privacy import publish
+from fairbench.results.privacy import publish
 from tests.fairbench.made_up_results import patients_from, random_patients, result_of
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 from fairbench.leaderboard import drawing
 from fairbench.leaderboard.build import build_leaderboard
-from fairbench.store import write_result
+from fairbench.results.storage import write_result
 from tests.fairbench.made_up_results import random_patients, result_of
 
 PAGE = "ward--readmission.md"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairbench import AttributeSettings, Inputs, Part, Training
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 
 GROUPS = np.array(["a", "b", "c"])
 ALL_BLOCKS = ("demographics", "static", "series", "series_mask", "notes")

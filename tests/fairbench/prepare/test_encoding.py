@@ -6,7 +6,7 @@ from sklearn.impute import IterativeImputer
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
-from fairbench.prepare.encoding import NoteEncoder, SeriesEncoder, TableEncoder
+from fairbench.prepare.encoding import NoteEncoder, SeriesImputer, TableEncoder
 from fairbench.prepare.mice import Mice
 from fairbench.prepare.scaling import Scaler
 
@@ -44,7 +44,7 @@ def test_a_sparse_stable_variable_is_filled_from_its_own_record():
 
 def test_a_variable_never_seen_or_constant_in_training_is_zero():
     train = np.stack([np.full((9, 3), np.nan), np.full((9, 3), 0.1), np.arange(27.0).reshape(9, 3)], axis=2)
-    encoded = SeriesEncoder(train, 2).transform(np.full((1, 3, 3), 13.0))
+    encoded = SeriesImputer(train, 2).transform(np.full((1, 3, 3), 13.0))
     np.testing.assert_array_equal(encoded, 0)
 
 

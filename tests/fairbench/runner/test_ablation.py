@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 import fairbench
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 from tests.fairbench.runner.toy import figures
 
 QUICK = {"dataset": "toy", "folds": 2, "jobs": 1}

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import fairbench
-from fairbench import cache
-from fairbench.runner.cell import Job
+from fairbench.runner.training.cell import Job
+from fairbench.support import cache
 from tests.fairbench.runner.toy import figures
 
 

@@ -6,8 +6,8 @@ from typing import Literal
 import pytest
 
 import fairbench
-from fairbench import cache
-from fairbench.runner.choice import choose, publishable
+from fairbench.discovery.choice import choose, publishable
+from fairbench.support import cache
 from tests.fairbench.runner.toy import figures
 
 MODEL = """

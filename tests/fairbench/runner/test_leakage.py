@@ -3,17 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fairbench.cohort_store import read_fingerprint, write_cohort
-from fairbench.runner.cell import Cell
-from fairbench.runner.fitting import fit_cell, read_details
-from fairbench.runner.fold_data import fold_data
-from fairbench.runner.plan import Plan
-from fairbench.runner.study import build_study
+from fairbench.cohorts.storage import read_fingerprint, write_cohort
+from fairbench.runner.planning.plan import Plan
+from fairbench.runner.training.cell import Cell
+from fairbench.runner.training.fitting import fit_cell, read_details
+from fairbench.runner.training.fold_data import fold_data
+from fairbench.study import build_study
 
 
 def first_cell(method, **options):
     plan = Plan(build_study(method=method, dataset="toy", **options))
-    return plan.boards[0].rows[0].cells[0], plan.registry
+    return plan.tasks[0].rows[0].cells[0], plan.registry
 
 
 def on_cohort(cell, cohort, folder):

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 
 import fairbench
-from fairbench import cache
+from fairbench.support import cache
 from tests.fairbench.runner.toy import figures
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 
 
 class Toy:

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fairbench.registry import KINDS, Registry, kind_of
+from fairbench.discovery.registry import KINDS, Registry, kind_of
 from fairbench.scaffold import write_package
 from fairbench.testing import check_plugin
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from fairbench import tables
 from fairbench.scoring import Outcomes, Predictions, compare, score
+from fairbench.support import tables
 from tests.fairbench.scoring.cohorts import built_in
 
 SHARES = {"race": np.array([0.62, 0.2, 0.1, 0.05, 0.03]), "gender": np.array([0.5, 0.5])}

@@ -1,7 +1,7 @@
 import pytest
 
 from fairbench import MetricPlugin
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 from fairbench.scoring import MeanMetric, build_metrics
 
 

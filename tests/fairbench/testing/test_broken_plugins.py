@@ -18,7 +18,7 @@ from fairbench import (
     Task,
     UserError,
 )
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 from fairbench.scoring import TPR, CountMetric, Gap, MeanMetric
 from fairbench.testing import assert_contract, check_plugin, made_up_cohort, made_up_training
 

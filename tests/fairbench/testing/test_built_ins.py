@@ -3,7 +3,7 @@
 import pytest
 
 from fairbench import DatasetPlugin
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 from fairbench.testing import assert_contract, made_up_cohort
 
 SMALL = {"patients": 120, "epochs": 2}

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from fairbench import UserError
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 from tests.plugins.datasets.hospital import reference
 from tests.plugins.datasets.hospital.sources import DAY, Mimic4, at, labels, load, means
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from fairbench import MATCH, MISMATCH, UNKNOWN, UserError
-from fairbench.matching import levels
+from fairbench.scoring.matching import levels
 from fairbench_plugins.datasets.stroke_ist.loader import CATEGORIES, StrokeIst
 
 MADE_UP = pd.DataFrame(

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from fairbench import Range
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 from tests.fairbench.nn.planted import ALL_BLOCKS, fitted, planted_part, planted_training
 
 NEURAL = ["fairehr_clp", "erm", "dfc", "roberta", "clinicalbert", "reweighing", "advdebias", "fpm"]

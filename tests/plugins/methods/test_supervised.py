@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from fairbench import Inputs
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 from fairbench_plugins.methods.supervised.methods import independence_weights
 from tests.fairbench.nn.planted import ALL_BLOCKS, fitted, planted_training, swap_effect
 

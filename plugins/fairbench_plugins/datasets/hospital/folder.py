@@ -12,7 +12,7 @@ from fairbench import UserError
 
 from .archives import is_zip, members, open_file, size_of
 from .blocks import COPY_AGAIN, has_rows, header
-from .scanning import Scan, Table
+from .scanning import Scan, SourceTable
 
 DEEPEST = 6
 TABLE_FILE = re.compile(r"(?P<stem>.+?)\.(csv|csv\.gz|parquet)", re.IGNORECASE)
@@ -62,20 +62,20 @@ class Folder:
         _check_numbering([self.stems[path] for path in shards], shards)
         return single or shards
 
-    def has_rows(self, table: Table) -> bool:
+    def has_rows(self, table: SourceTable) -> bool:
         return any(has_rows(path) for path in self.files(table.name))
 
-    def scan(self, table: Table, **where: ArrayLike) -> Scan:
+    def scan(self, table: SourceTable, **where: ArrayLike) -> Scan:
         return Scan(table, self.files(table.name), where)
 
-    def read_keyed(self, table: Table, key: str) -> pd.DataFrame:
+    def read_keyed(self, table: SourceTable, key: str) -> pd.DataFrame:
         """A whole table that has one row for each value of `key`."""
         rows = self.scan(table).frame()
         if repeats := int(rows[key].duplicated().sum()):
             raise UserError(f"{self.files(table.name)[0]} repeats a {key} in {repeats:,} rows. {COPY_AGAIN}")
         return rows
 
-    def lacks(self, required: Sequence[Table], optional: Sequence[Table] = ()) -> list[str]:
+    def lacks(self, required: Sequence[SourceTable], optional: Sequence[SourceTable] = ()) -> list[str]:
         """The required tables that are absent, and the columns absent from any table that is there."""
         found = []
         for table in [*required, *optional]:

@@ -17,7 +17,7 @@ from .cohorts import SAME_RELEASE, Extract, Outcome, Selection, has_code, readmi
 from .folder import Folder
 from .lists import matching, read_lists
 from .mimic_events import MIMIC_LISTS, Assessments, ItemReader, MimicLists
-from .scanning import ID, NUMBER, TEXT, TIME, Reader, Table, read_together
+from .scanning import ID, NUMBER, TEXT, TIME, Reader, SourceTable, read_together
 from .settings import MimicSettings
 from .window import Means, Notes, Window, end_of_day
 
@@ -29,9 +29,9 @@ ADMISSION = {
     **dict.fromkeys(["admission_type", "admission_location", "discharge_location", "insurance"], TEXT),
     "hospital_expire_flag": NUMBER,
 }
-LABEVENTS = Table("labevents", EVENT)
-D_LABITEMS = Table("d_labitems", {"itemid": ID})
-SERVICES = Table("services", {**KEYS, "transfertime": TIME, "curr_service": TEXT})
+LABEVENTS = SourceTable("labevents", EVENT)
+D_LABITEMS = SourceTable("d_labitems", {"itemid": ID})
+SERVICES = SourceTable("services", {**KEYS, "transfertime": TIME, "curr_service": TEXT})
 # Both releases' columns, under the names that the shared rules use.
 NAMES = {
     "subject_id": "patient",
@@ -58,11 +58,11 @@ class MimicLoader(ABC, Generic[S]):
     tasks: ClassVar[tuple[Task, ...]]
     own_lists: ClassVar[Path]
     stay_column: ClassVar[str]
-    patients: ClassVar[Table]
-    admissions: ClassVar[Table]
-    icustays: ClassVar[Table]
-    diagnoses: ClassVar[Table]
-    chartevents: ClassVar[Table]
+    patients: ClassVar[SourceTable]
+    admissions: ClassVar[SourceTable]
+    icustays: ClassVar[SourceTable]
+    diagnoses: ClassVar[SourceTable]
+    chartevents: ClassVar[SourceTable]
 
     def __init__(self, settings: S) -> None:
         self.settings = settings
@@ -241,9 +241,9 @@ class MimicLoader(ABC, Generic[S]):
         ]
 
 
-def _frame(folder: Folder, table: Table, **where: pd.Series) -> pd.DataFrame:
+def _frame(folder: Folder, table: SourceTable, **where: pd.Series) -> pd.DataFrame:
     return folder.scan(table, **where).frame().rename(columns=NAMES)
 
 
-def _unique(folder: Folder, table: Table, key: str) -> pd.DataFrame:
+def _unique(folder: Folder, table: SourceTable, key: str) -> pd.DataFrame:
     return folder.read_keyed(table, key).rename(columns=NAMES)

@@ -44,7 +44,7 @@ ARROW = {ID: pa.int64(), LINK: pa.int64(), NUMBER: pa.float64(), TIME: pa.timest
 
 
 @dataclass(frozen=True)
-class Table:
+class SourceTable:
     """The columns that are read from a table. An `optional` one reads as blank where a file lacks it."""
 
     name: str
@@ -62,7 +62,7 @@ class Scan:
     A key such as `a|b` asks for the value in either column.
     """
 
-    def __init__(self, table: Table, files: Sequence[Path], where: Mapping[str, ArrayLike]) -> None:
+    def __init__(self, table: SourceTable, files: Sequence[Path], where: Mapping[str, ArrayLike]) -> None:
         self.table, self.files = table, files
         self.where = {names: _membership(ids) for names, ids in where.items()}
         self.size = sum(map(size_of, files))

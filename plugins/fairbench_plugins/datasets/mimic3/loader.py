@@ -11,11 +11,11 @@ from ..hospital.folder import Folder
 from ..hospital.groups import completed_years
 from ..hospital.lists import matching
 from ..hospital.mimic import ADMISSION, EVENT, KEYS, MimicLoader
-from ..hospital.scanning import ID, LINK, NUMBER, TEXT, TIME, Reader, Table
+from ..hospital.scanning import ID, LINK, NUMBER, TEXT, TIME, Reader, SourceTable
 from ..hospital.window import Notes, end_of_day
 from . import TASKS, Mimic3Settings
 
-NOTEEVENTS = Table(
+NOTEEVENTS = SourceTable(
     "noteevents",
     {"subject_id": ID, "hadm_id": LINK, "chartdate": TIME, "charttime": TIME, "category": TEXT, "text": TEXT},
     optional={"iserror": TEXT},
@@ -31,13 +31,13 @@ class Mimic3Loader(MimicLoader[Mimic3Settings]):
     tasks = TASKS
     own_lists = Path(__file__).with_name("lists.toml")
     stay_column = "icustay_id"
-    patients = Table("patients", {"subject_id": ID, "gender": TEXT, "dob": TIME, "dod": TIME})
-    admissions = Table("admissions", {**ADMISSION, "ethnicity": TEXT})
-    icustays = Table(
+    patients = SourceTable("patients", {"subject_id": ID, "gender": TEXT, "dob": TIME, "dod": TIME})
+    admissions = SourceTable("admissions", {**ADMISSION, "ethnicity": TEXT})
+    icustays = SourceTable(
         "icustays", {**KEYS, "icustay_id": ID, "dbsource": TEXT, "first_careunit": TEXT, "intime": TIME}
     )
-    diagnoses = Table("diagnoses_icd", {"hadm_id": ID, "icd9_code": TEXT})
-    chartevents = Table("chartevents", {**EVENT, "icustay_id": LINK, "value": TEXT, "error": NUMBER})
+    diagnoses = SourceTable("diagnoses_icd", {"hadm_id": ID, "icd9_code": TEXT})
+    chartevents = SourceTable("chartevents", {**EVENT, "icustay_id": LINK, "value": TEXT, "error": NUMBER})
 
     def ages(self, stays: pd.DataFrame) -> pd.Series:
         ages = completed_years(stays["dob"], stays["start"])

@@ -7,12 +7,12 @@ import pyarrow as pa
 
 from ..hospital.folder import Folder
 from ..hospital.mimic import ADMISSION, EVENT, KEYS, MimicLoader
-from ..hospital.scanning import ID, LINK, NUMBER, TEXT, TIME, Reader, Table
+from ..hospital.scanning import ID, LINK, NUMBER, TEXT, TIME, Reader, SourceTable
 from ..hospital.window import Notes
 from . import TASKS, Mimic4Settings
 
-RADIOLOGY = Table("radiology", {"subject_id": ID, "charttime": TIME, "text": TEXT})
-DISCHARGE = Table("discharge", {**KEYS, "text": TEXT})
+RADIOLOGY = SourceTable("radiology", {"subject_id": ID, "charttime": TIME, "text": TEXT})
+DISCHARGE = SourceTable("discharge", {**KEYS, "text": TEXT})
 DEMO_PATIENTS, DEMO_ADMISSIONS = 100, 275
 
 
@@ -21,15 +21,15 @@ class Mimic4Loader(MimicLoader[Mimic4Settings]):
     tasks = TASKS
     own_lists = Path(__file__).with_name("lists.toml")
     stay_column = "stay_id"
-    patients = Table(
+    patients = SourceTable(
         "patients",
         {"subject_id": ID, "gender": TEXT, "anchor_age": NUMBER, "anchor_year": NUMBER, "dod": TIME},
         optional={"anchor_year_group": TEXT},
     )
-    admissions = Table("admissions", {**ADMISSION, "race": TEXT})
-    icustays = Table("icustays", {**KEYS, "stay_id": ID, "first_careunit": TEXT, "intime": TIME})
-    diagnoses = Table("diagnoses_icd", {"hadm_id": ID, "icd_code": TEXT, "icd_version": ID})
-    chartevents = Table("chartevents", {**EVENT, "stay_id": LINK, "value": TEXT})
+    admissions = SourceTable("admissions", {**ADMISSION, "race": TEXT})
+    icustays = SourceTable("icustays", {**KEYS, "stay_id": ID, "first_careunit": TEXT, "intime": TIME})
+    diagnoses = SourceTable("diagnoses_icd", {"hadm_id": ID, "icd_code": TEXT, "icd_version": ID})
+    chartevents = SourceTable("chartevents", {**EVENT, "stay_id": LINK, "value": TEXT})
 
     def ages(self, stays: pd.DataFrame) -> pd.Series:
         return stays["anchor_age"] + stays["start"].dt.year - stays["anchor_year"]

@@ -14,7 +14,7 @@ from ..hospital.admissions import FOLLOW_UP, UNSOUND, follow_up, is_sound, with_
 from ..hospital.blocks import header
 from ..hospital.cohorts import Extract, Outcome, readmission
 from ..hospital.folder import Folder
-from ..hospital.scanning import TIME, Reader, Table, read_together
+from ..hospital.scanning import TIME, Reader, SourceTable, read_together
 from ..hospital.window import Notes, Window
 from . import StarrSettings, omop
 from .events import Conditions, Measurements, add_notes
@@ -116,5 +116,5 @@ class StarrLoader:
     def _last_day(self, folder: Folder) -> pd.Timestamp:
         if self.settings.extract_date:
             return pd.Timestamp(np.datetime64(self.settings.extract_date, "s"))
-        starts = folder.scan(Table(omop.VISITS.name, {"visit_start_date": TIME}))
+        starts = folder.scan(SourceTable(omop.VISITS.name, {"visit_start_date": TIME}))
         return pd.Series([rows["visit_start_date"].to_pandas().max() for rows in starts]).max()

@@ -10,9 +10,9 @@ from pydantic import Field
 
 from ..hospital.folder import Folder
 from ..hospital.lists import Entry, Id, Lists, read_lists
-from ..hospital.scanning import ID, LINK, NUMBER, TEXT, TIME, Table
+from ..hospital.scanning import ID, LINK, NUMBER, TEXT, TIME, SourceTable
 
-PERSON = Table(
+PERSON = SourceTable(
     "person",
     {
         "person_id": ID,
@@ -21,7 +21,7 @@ PERSON = Table(
     },
     {"birth_datetime": TIME, "month_of_birth": NUMBER, "day_of_birth": NUMBER, "race_source_value": TEXT},
 )
-VISITS = Table(
+VISITS = SourceTable(
     "visit_occurrence",
     {
         "person_id": ID,
@@ -32,13 +32,13 @@ VISITS = Table(
     },
     {"visit_start_datetime": TIME, "visit_end_datetime": TIME},
 )
-PROCEDURES = Table(
+PROCEDURES = SourceTable(
     "procedure_occurrence",
     {"person_id": ID, "procedure_concept_id": LINK, "procedure_date": TIME},
     {"procedure_datetime": TIME, "procedure_end_datetime": TIME},
 )
 MEASUREMENT, OBSERVATION = (
-    Table(
+    SourceTable(
         name,
         {"person_id": ID, f"{name}_concept_id": LINK, f"{name}_date": TIME, "value_as_number": NUMBER},
         {
@@ -50,12 +50,12 @@ MEASUREMENT, OBSERVATION = (
     )
     for name in ("measurement", "observation")
 )
-CONDITIONS = Table(
+CONDITIONS = SourceTable(
     "condition_occurrence",
     {"person_id": ID, "condition_concept_id": LINK, "condition_start_date": TIME},
     {"condition_source_concept_id": LINK, "condition_source_value": TEXT, "visit_occurrence_id": LINK},
 )
-NOTE = Table(
+NOTE = SourceTable(
     "note",
     {"person_id": ID, "note_date": TIME, "note_text": TEXT},
     {
@@ -64,14 +64,14 @@ NOTE = Table(
         **dict.fromkeys(["note_type_concept_id", "note_class_concept_id"], LINK),
     },
 )
-PAYERS = Table(
+PAYERS = SourceTable(
     "payer_plan_period",
     {"person_id": ID, "payer_plan_period_start_date": TIME, "payer_plan_period_end_date": TIME},
     {"payer_concept_id": LINK, "payer_source_value": TEXT},
 )
-DEATH = Table("death", {"person_id": ID, "death_date": TIME})
-CONCEPT = Table("concept", {"concept_id": ID, "vocabulary_id": TEXT, "concept_code": TEXT})
-ANCESTORS = Table("concept_ancestor", {"ancestor_concept_id": ID, "descendant_concept_id": ID})
+DEATH = SourceTable("death", {"person_id": ID, "death_date": TIME})
+CONCEPT = SourceTable("concept", {"concept_id": ID, "vocabulary_id": TEXT, "concept_code": TEXT})
+ANCESTORS = SourceTable("concept_ancestor", {"ancestor_concept_id": ID, "descendant_concept_id": ID})
 
 ICD_VERSIONS = {"ICD9CM": 9, "ICD10CM": 10, "ICD10": 10}
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from fairbench.registry import installed
-from fairbench.settings import validate
+from fairbench.contract.settings import validate
+from fairbench.discovery.registry import installed
 from fairbench_plugins.datasets.mimic3.layout import HEADERS as MIMIC3
 from fairbench_plugins.datasets.mimic4.layout import HEADERS as MIMIC4
 

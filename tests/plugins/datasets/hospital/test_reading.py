@@ -11,10 +11,10 @@ import pytest
 
 from fairbench import UserError
 from fairbench_plugins.datasets.hospital import blocks, scanning
-from fairbench_plugins.datasets.hospital.scanning import ID, NUMBER, TEXT, TIME, Scan, Table
+from fairbench_plugins.datasets.hospital.scanning import ID, NUMBER, TEXT, TIME, Scan, SourceTable
 from tests.plugins.datasets.hospital.sources import Mimic3, Mimic4, load, means
 
-NOTES = Table("notes", {"id": ID, "text": TEXT})
+NOTES = SourceTable("notes", {"id": ID, "text": TEXT})
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ def test_times_and_blank_rows_as_exports_write_them(tmp_path):
     rows = ["2020-01-02 03:04:05", "2020-01-02 03:04:05.123456 UTC", "2020-01-02T03:04:05Z", "2020-01-02"]
     text = "id,time,value\n" + "".join(f"1,{row},1e1\n" for row in rows) + "\n,,\n"
     (tmp_path / "t.csv").write_text(text)
-    table = Table("t", {"id": ID, "time": TIME, "value": NUMBER})
+    table = SourceTable("t", {"id": ID, "time": TIME, "value": NUMBER})
     expected = [pd.Timestamp("2020-01-02 03:04:05")] * 3 + [pd.Timestamp("2020-01-02")]
     assert read(tmp_path / "t.csv", table)["time"].tolist() == expected
     (tmp_path / "t.csv").write_text(text + "1,01/02/2020,1\n")

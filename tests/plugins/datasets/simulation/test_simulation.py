@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 from fairbench_plugins.datasets.simulation import patients
 from fairbench_plugins.datasets.simulation.people import draw_people
 from tests.plugins.datasets.hospital.sources import labels, load

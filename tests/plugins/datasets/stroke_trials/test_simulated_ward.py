@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from fairbench import MATCH, MISMATCH, UNKNOWN
-from fairbench.matching import levels
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
+from fairbench.scoring.matching import levels
 
 
 @pytest.fixture

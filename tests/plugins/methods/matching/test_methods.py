@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from fairbench import MATCH, MISMATCH, Needs
-from fairbench.registry import installed
+from fairbench.discovery.registry import installed
 from fairbench.testing import made_up_cohort, made_up_training
 
 pytestmark = pytest.mark.usefixtures("word_encoder")

@@ -1,0 +1,186 @@
+"""From a dataset's name to its cached cohorts: given, downloaded or simulated."""
+
+import json
+import os
+import re
+import shutil
+import zipfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fairbench.cohorts.storage import DESCRIPTION, write_cohort
+from fairbench.contract.plugins import DatasetPlugin, OpenAccess, Restricted, Task
+from fairbench.contract.settings import SimulationSettings, expand_home
+from fairbench.discovery.choice import Choice, choose, file_states
+from fairbench.discovery.registry import Registry
+from fairbench.discovery.source_digest import source_digest
+from fairbench.study import Study
+from fairbench.support import cache
+from fairbench.support.errors import UserError, unknown_name
+from fairbench.support.progress import announce
+
+# Left beside simulated files, so that they are never reported as the real dataset.
+SIMULATED_MARK = "fairbench-simulated.json"
+
+
+@dataclass(frozen=True)
+class Source:
+    choice: Choice[DatasetPlugin]
+    data: Any
+    """What the user gave, if anything."""
+
+    @property
+    def name(self) -> str:
+        return self.choice.plugin.name
+
+    @property
+    def simulated(self) -> bool:
+        return self.choice.plugin.simulate is not None
+
+
+def resolve_source(name: str, study: Study, registry: Registry) -> Source:
+    plugin = registry.dataset(name)
+    variable = "FAIRBENCH_" + re.sub(r"\W", "_", name).upper()
+    data = _given_data(name, variable, study)
+    stand_in = plugin.access.stand_in if isinstance(plugin.access, Restricted) else None
+    simulation = _simulation_settings(data) if stand_in or plugin.simulate else None
+    if stand_in and (data is None or simulation is not None):
+        plugin = registry.dataset(stand_in)
+        cure = f"add --data FOLDER or set {variable}" if data is None else "name a folder of real files"
+        announce(f"Using {stand_in}: simulated patients. For the real {name}, {cure}.")
+    elif isinstance(plugin.access, Restricted) and data is None:
+        raise UserError(f"{name} needs --data FOLDER or {variable}. {plugin.access.how_to_apply}")
+    elif plugin.simulate and data is not None and simulation is None:
+        raise UserError(
+            f"{name} makes its own patients, and the data given are not from `fairbench data simulate`. "
+            "Leave out --data, or name the real dataset."
+        )
+    written = simulation or {}
+    choice = choose(
+        plugin, study.preset, {**written, **study.overrides("dataset", name, plugin.name)}, "dataset"
+    )
+    for key, value in written.items():
+        if getattr(choice.settings, key) != value:
+            raise UserError(
+                f"The files in {data} were simulated with {key}={value}. To change that, leave them out, or "
+                "run `fairbench data simulate` again."
+            )
+    return Source(choice, data)
+
+
+def select_tasks(sources: Sequence[Source], wanted: Sequence[str]) -> Mapping[str, Sequence[Task]]:
+    """Each dataset's share of the named tasks."""
+    offered: dict[str, Any] = {source.name: source.choice.plugin.tasks for source in sources}
+    if not wanted or "all" in wanted:
+        return {name: tasks if wanted else tasks[:1] for name, tasks in offered.items()}
+    known = dict.fromkeys(task.name for tasks in offered.values() for task in tasks)
+    for name in wanted:
+        if name not in known:
+            raise unknown_name("task", name, known)
+    selected = {name: [task for task in tasks if task.name in wanted] for name, tasks in offered.items()}
+    for name, tasks in selected.items():
+        if not tasks:
+            raise unknown_name(f"task of {name}", wanted[0], [task.name for task in offered[name]])
+    return selected
+
+
+def extract(source: Source) -> Path:
+    """The folder that holds a cohort for each task."""
+    plugin, settings = source.choice.plugin, source.choice.settings
+    key = [plugin.name, source.choice.identity, settings.model_dump(mode="json")]
+    key.append(source_digest(write_cohort.__module__))
+    data = source.data
+    if data is None and isinstance(plugin.access, OpenAccess):
+        from fairbench.cohorts.downloads import fetch
+
+        data = fetch(plugin)
+
+    def build(folder: Path) -> None:
+        announce(f"Reading {plugin.name} ...")
+        with cache.scratch_folder() as scratch:
+            simulated = plugin.simulate if data is None else None
+            if simulated:
+                simulated(settings, scratch)
+            cohorts = plugin.factory(settings).load(scratch if simulated else data)
+        for task in plugin.tasks:
+            write_cohort(cohorts[task.name], folder / task.name)
+
+    if data is None or isinstance(data, Path):
+        return cache.entry("cohorts", cache.digest(key, data and file_states(data)), build)
+    # Nothing tells whether a frame or a hub dataset has changed, so it is read each time and kept once.
+    with cache.scratch_folder() as fresh:
+        build(fresh)
+        described = [path.read_text() for path in sorted(fresh.glob(f"*/{DESCRIPTION}"))]
+        keep = partial(shutil.copytree, fresh, dirs_exist_ok=True)
+        return cache.entry("cohorts", cache.digest(key, described), keep)
+
+
+def write_simulation(choice: Choice[DatasetPlugin], folder: Path) -> None:
+    """Write a simulated dataset's raw files for the user, never over anything."""
+    assert choice.plugin.simulate
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} already holds something. Name a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    shared = choice.settings.model_dump(include=set(SimulationSettings.model_fields))
+    (folder / SIMULATED_MARK).write_text(json.dumps(shared))
+    try:
+        choice.plugin.simulate(choice.settings, folder)
+    except BaseException:
+        for child in folder.iterdir():
+            shutil.rmtree(child) if child.is_dir() else child.unlink()
+        raise
+
+
+def _given_data(name: str, variable: str, study: Study) -> Any:
+    data = study.data
+    if isinstance(data, dict):
+        for key in data.keys() - study.dataset:
+            raise unknown_name("dataset under `data`", key, study.dataset)
+        data = data.get(name)
+    elif data is not None and len(study.dataset) > 1:
+        raise UserError(
+            f"--data names one folder, but the run has several datasets. Set {variable} and the like, "
+            "or use a [data] table in --config."
+        )
+    origin = "--data"
+    if data is None:
+        data, origin = os.environ.get(variable) or None, variable
+    if not isinstance(data, str | Path) or "://" in str(data):
+        return data
+    if data == "" or not expand_home(data).exists():
+        raise UserError(f"{origin} names {str(data)!r}, which does not exist. Give the path of {name}.")
+    return expand_home(data)
+
+
+def _simulation_settings(data: Any) -> Mapping[str, Any] | None:
+    if not isinstance(data, Path):
+        return None
+    files = [Path(path) for path, *_ in file_states(data)]
+    for archive in filter(_holds_mark, files):
+        raise UserError(f"{archive} holds simulated files. Unpack it and name its folder, or move it away.")
+    mark = next((path for path in files if path.name == SIMULATED_MARK), None)
+    if mark is None:
+        return None
+    # Real patients must never pass for simulated ones, whose results are published with less care.
+    if not all(path.is_relative_to(mark.parent) for path in files):
+        raise UserError(
+            f"{data} holds simulated files, in {mark.parent}, beside others. Name that folder itself, or "
+            "move it away."
+        )
+    try:
+        return SimulationSettings.model_validate_json(mark.read_bytes()).model_dump(exclude_unset=True)
+    except ValueError:
+        raise UserError(f"{mark} is damaged. Run `fairbench data simulate` again.") from None
+
+
+def _holds_mark(path: Path) -> bool:
+    if path.suffix.lower() != ".zip":
+        return False
+    # A damaged archive is for the loader to report.
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return any(name.endswith(SIMULATED_MARK) for name in archive.namelist())
+    return False

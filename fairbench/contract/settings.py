@@ -1,0 +1,95 @@
+"""Base classes for plugin settings, and their validation."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from fairbench.support.errors import UserError, unknown_name
+
+Preset = Literal["fast", "paper"]
+Pooling = Literal["mean", "first"]
+
+
+class Settings(BaseModel):
+    """A plugin's settings. Unknown keys are refused, and `describe` prints each field's description.
+
+    Give a file or folder the type `Path`: editing it then invalidates the cache, and it stays out of results.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _split_lists(cls, value: Any, info: ValidationInfo) -> Any:
+        """A tuple is typed as `a,b` on the command line."""
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, str) and get_origin(annotation) is tuple:
+            return tuple(item.strip() for item in value.split(",") if item.strip())
+        return value
+
+    @field_validator("*")
+    @classmethod
+    def _expand_home(cls, value: Any) -> Any:
+        """No shell expands a `~` in a config, in Python or after `=`."""
+        if type(value) is tuple:
+            return tuple(map(cls._expand_home, value))
+        return expand_home(value) if isinstance(value, Path) else value
+
+
+class AttributeSettings(Settings):
+    """For a method that debiases one attribute. The runner fills in the default and shows it on the row."""
+
+    attribute: str = Field("", description="Attribute to debias; by default race, or else the first one.")
+
+
+class EncoderSettings(Settings):
+    """A frozen text encoder. A method whose settings extend this gets its own in place of `prepare`'s."""
+
+    encoder: str = Field(
+        "sentence-transformers/all-MiniLM-L6-v2", description="Text encoder, by hub name or folder."
+    )
+    pooling: Pooling = Field("mean", description="Use the mean of the token vectors, or the first token's.")
+
+
+class SimulationSettings(Settings):
+    """What every simulated dataset can be told."""
+
+    patients: int = Field(2000, ge=20, le=2_000_000, description="Number of simulated patients.")
+    bias: float = Field(0.5, ge=0, le=1, description="Strength of the planted bias; 0 turns it off.")
+    simulation_seed: int = Field(0, ge=0, description="Seed of the simulated patients.")
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def validate(owner: str, model: type[S], values: Mapping[str, Any]) -> S:
+    """Build settings, or say in one message which is wrong. With no `owner` they are options."""
+    for key in values:
+        if key not in model.model_fields:
+            raise unknown_name(f"{owner} setting" if owner else "option", key, model.model_fields)
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = "".join(map(str, problem["loc"][:1]))
+        where = ".".join(filter(None, (owner, key))) if owner else f"--{key.replace('_', '-')}"
+        if problem["type"] == "missing":
+            raise UserError(f"The setting {where} is required. Add --set {where}=VALUE.") from None
+        given = f" (got {problem['input']!r})" if problem["loc"] else ""
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise UserError(f"Bad setting {where}{given}: {reason}.") from None
+
+
+def expand_home(path: str | Path) -> Path:
+    """Unlike `Path.expanduser`, leaves alone a name such as `~draft.csv`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def as_typed(value: Any) -> str:
+    """A value as it is typed on the command line."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(as_typed, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,1 @@
+"""Finds plugins, resolves their settings, and tells when their code has changed."""

@@ -1,0 +1,1 @@
+"""What users call: run, audit, cohort and the ablations."""

@@ -1,0 +1,73 @@
+"""The versioned record of one method's result on one task. It holds aggregates only."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from fairbench.contract.plugins import TaskKind
+from fairbench.contract.settings import Preset
+from fairbench.scoring.scores import Count, Record, Scores
+
+
+class GroupSize(Record):
+    attribute: str
+    group: str
+    examples: Count
+    positives: Count
+    patients: Count = None
+    """Tells which groups to hide where a patient has many examples. It is never written to a file."""
+
+
+class CohortSummary(Record):
+    kind: TaskKind
+    simulated: bool
+    release: str
+    fingerprint: str
+    """A hash of the cohort's content, whatever folder it was read from."""
+    patients: Count
+    examples: Count
+    positives: Count
+    modalities: list[str]
+    flow: list[tuple[str, Count]]
+    counts: dict[str, Count]
+    groups: list[GroupSize]
+    remarks: list[str]
+
+
+class PluginUse(Record):
+    version: str
+    settings: dict[str, JsonValue]
+
+
+class Provenance(Record):
+    command: str
+    """Reproduces the result, once any local path is filled in."""
+    preset: Preset
+    seed: int
+    folds: int
+    min_count: int
+    trials: int
+    tuned: list[dict[str, JsonValue]]
+    """The settings that tuning chose in each fold."""
+    device: str
+    prepare: dict[str, JsonValue]
+    """The run's shared preparation settings."""
+    plugins: dict[str, PluginUse]
+    """The dataset, the method, and any base method and generators, by name."""
+    quality: dict[str, dict[str, float]]
+    """Each generator's own checks, averaged over folds."""
+    libraries: dict[str, str]
+
+
+class Result(Record):
+    format_version: Literal[1] = 1
+    dataset: str
+    task: str
+    method: str
+    label: str
+    """The row's name: the method, with its attribute and any setting that the user changed."""
+    level: Literal["criterion", "trial"] | None = None
+    scores: Scores
+    cohort: CohortSummary | None = None
+    run: Provenance | None = None
+    """An audit has neither `cohort` nor `run`."""

@@ -1,0 +1,1 @@
+"""Sends cells to cores or to a cluster."""

@@ -1,0 +1,1 @@
+"""Turns a study into rows of cells."""

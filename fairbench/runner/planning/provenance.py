@@ -1,0 +1,104 @@
+"""What a result says about how it was made. Nothing here holds a local path."""
+
+import shlex
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from fairbench.contract.settings import AttributeSettings, as_typed
+from fairbench.discovery.choice import HIDDEN_PATH, Choice, changed_settings, publishable
+from fairbench.prepare.settings import PRESETS
+from fairbench.results.schema import PluginUse, Provenance
+from fairbench.runner.planning.plan import Plan, TaskPlan
+from fairbench.runner.planning.rows import DEFAULT_GENERATORS, Row
+from fairbench.study import Study
+
+ECHOED_OPTIONS = ("preset", "folds", "seed", "tune", "min_count", "intersect")
+
+
+def row_label(plan: Plan, row: Row) -> str:
+    """The method's name, with its attribute and whatever else tells it from the preset's."""
+    method, variant = row.methods[0], plan.variant
+    unlisted, parts = {*(variant.set if variant else ())}, []
+    if isinstance(method.settings, AttributeSettings):
+        parts.append(method.settings.attribute)
+        unlisted.add(f"{row.method}.attribute")
+    parts += filter(None, [plan.parameters.get(row.method)])
+    parts += _named_generators(row, plan.study)
+    parts += [
+        assignment.removeprefix(f"{row.method}.")
+        for choice in (*row.methods, *row.generators)
+        for assignment in _assignments(choice.plugin.name, choice.changed)
+        if assignment.partition("=")[0] not in unlisted
+    ]
+    parts += [variant.name] if variant else []
+    return row.method + (f" ({', '.join(parts)})" if parts else "")
+
+
+def provenance(plan: Plan, planned: TaskPlan, row: Row, details: Sequence[dict[str, Any]]) -> Provenance:
+    """`details` are those of the row's cells."""
+    study = plan.study
+    choices: list[Choice[Any]] = [planned.source.choice, *row.methods, *row.generators]
+    choices += [metric for metric in plan.metrics if metric.changed]
+    return Provenance(
+        command=_command(plan, planned, row),
+        preset=study.preset,
+        seed=study.seed,
+        folds=study.folds,
+        min_count=study.smallest_group,
+        trials=study.tune,
+        tuned=[cell["tuned"] for cell in details] if study.tune else [],
+        device=",".join(sorted({cell["device"] for cell in details})),
+        prepare=publishable(plan.planner.prepare),
+        plugins={
+            choice.plugin.name: PluginUse(
+                version=choice.plugin.version.partition("+")[0], settings=publishable(choice.settings)
+            )
+            for choice in choices
+        },
+        quality=_mean_quality(details),
+        libraries=plan.planner.libraries,
+    )
+
+
+def _mean_quality(details: Sequence[dict[str, Any]]) -> dict[str, dict[str, float]]:
+    reports = [cell["quality"] for cell in details]
+    return {
+        name: {
+            figure: round(fmean(report[name][figure] for report in reports if figure in report[name]), 4)
+            for figure in first
+        }
+        for name, first in reports[0].items()
+    }
+
+
+def _command(plan: Plan, planned: TaskPlan, row: Row) -> str:
+    study, source = plan.study, planned.source
+    words = ["fairbench", "run", "--method", row.method, "--dataset", source.name]
+    words += ["--task", planned.task.name]
+    if source.data is not None and not source.simulated:
+        words += ["--data", HIDDEN_PATH]
+    for option in ECHOED_OPTIONS:
+        if (value := getattr(study, option)) != Study.model_fields[option].default:
+            words += [f"--{option.replace('_', '-')}", as_typed(value)]
+    if generators := _named_generators(row, study):
+        words += ["--generator", as_typed(generators)]
+    assignments = _assignments("dataset", source.choice.changed)
+    assignments += _assignments(
+        "prepare", changed_settings(plan.planner.prepare, PRESETS.get(study.preset, {}))
+    )
+    for choice in (*row.methods, *row.generators, *plan.metrics):
+        # A setting given at its default still matters to tuning, which then leaves it alone.
+        pinned = study.overrides(choice.plugin.name) if study.tune else {}
+        given = {key: value for key, value in publishable(choice.settings).items() if key in pinned}
+        assignments += _assignments(choice.plugin.name, choice.changed | given)
+    return shlex.join([*words, *(word for assignment in assignments for word in ("--set", assignment))])
+
+
+def _named_generators(row: Row, study: Study) -> list[str]:
+    names = (choice.plugin.name for choice in row.generators)
+    return [name for name in names if name not in DEFAULT_GENERATORS[study.preset]]
+
+
+def _assignments(owner: str, settings: dict[str, Any]) -> list[str]:
+    return [f"{owner}.{key}={as_typed(value)}" for key, value in settings.items()]

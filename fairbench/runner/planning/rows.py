@@ -1,0 +1,165 @@
+"""Plans one row of a board: a method with its settings, base and generators, as a cell per fold."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fairbench.contract.plugins import GeneratorPlugin, MethodPlugin, Modality, Needs
+from fairbench.contract.records import Cohort
+from fairbench.contract.settings import AttributeSettings, EncoderSettings, Preset, validate
+from fairbench.discovery.choice import Choice, choose, model_key
+from fairbench.discovery.registry import Registry
+from fairbench.discovery.source_digest import source_digest
+from fairbench.prepare.settings import PRESETS, PrepareSettings
+from fairbench.runner.training import worker
+from fairbench.runner.training.cell import Cell, Tuning, Use, load_cohort
+from fairbench.study import Study
+from fairbench.support import cache
+from fairbench.support.errors import UserError, unknown_name
+
+SWAP = "demographic_swap"
+DEFAULT_GENERATORS: dict[Preset, tuple[str, ...]] = {
+    "fast": (SWAP, "ehr_gan", "rule_paraphrase"),
+    "paper": (SWAP, "ehr_gan", "llm_paraphrase"),
+}
+LIBRARIES = ("fairbench-clinical", "numpy", "pandas", "scikit-learn", "torch", "transformers", "optuna")
+
+
+class Unsuited(Exception):
+    """Why a method cannot run on a cohort."""
+
+
+@dataclass(frozen=True)
+class Row:
+    methods: list[Choice[MethodPlugin]]
+    """The method, and then its base if it has one."""
+    generators: list[Choice[GeneratorPlugin]]
+    cells: list[Cell]
+
+    @property
+    def method(self) -> str:
+        return self.methods[0].plugin.name
+
+
+class RowPlanner:
+    def __init__(self, study: Study, registry: Registry) -> None:
+        self.study, self.registry = study, registry
+        self.generators = self._generators(study)
+        preset = PRESETS.get(study.preset, {})
+        self.prepare = validate("prepare", PrepareSettings, {**preset, **study.overrides("prepare")})
+
+    @cached_property
+    def libraries(self) -> dict[str, str]:
+        return {name: version(name) for name in LIBRARIES}
+
+    @cached_property
+    def core(self) -> str:
+        return cache.digest(source_digest(worker.__name__), self.libraries)
+
+    def methods(self, name: str) -> list[Choice[MethodPlugin]]:
+        study, plugin = self.study, self.registry.method(name)
+        method = choose(plugin, study.preset, study.overrides(plugin.name))
+        if not plugin.wraps:
+            return [method]
+        base = self.registry.method(getattr(method.settings, plugin.wraps))
+        if base.wraps or base.needs.kind != plugin.needs.kind:
+            raise UserError(
+                f"{base.name} cannot be the base of {plugin.name}. "
+                f"Name an {plugin.needs.kind} method that has no base of its own."
+            )
+        return [method, choose(base, study.preset, study.overrides(base.name))]
+
+    def row(self, name: str, folder: Path, fingerprint: str) -> Row:
+        study, cohort, methods = self.study, load_cohort(folder), self.methods(name)
+        needs = methods[0].plugin.needs.joined(methods[-1].plugin.needs)
+        prepare = _prepare_for(methods, self.prepare, needs, cohort)
+        methods = [_with_attribute(method, cohort) for method in methods]
+        embedded = needs.note_embeddings and "notes" in prepare.modalities
+        generators = {
+            modality: choice
+            for modality, choice in self.generators.items()
+            if needs.counterparts and modality in prepare.modalities and (modality != "notes" or embedded)
+        }
+        models = [model for choice in (*methods, *generators.values()) for model in choice.models]
+        _require_models([*models, *[prepare.encoder] * embedded])
+        swap = choose(self.registry.generator(SWAP), study.preset, {}) if needs.kind == "outcome" else None
+        tuning = Tuning(trials=study.tune, preset=study.preset, fixed=sorted(study.set))
+        cell = Cell(
+            cohort_folder=folder,
+            fingerprint=fingerprint,
+            fold=0,
+            folds=study.folds,
+            seed=study.seed,
+            core=self.core,
+            prepare=prepare,
+            encoder_identity=model_key(prepare.encoder) if embedded else None,
+            needs=needs,
+            method=Use.of(methods[0]),
+            base=Use.of(methods[1]) if methods[1:] else None,
+            generators={modality: Use.of(choice) for modality, choice in generators.items()},
+            swap=Use.of(swap) if swap else None,
+            tuning=tuning if study.tune else None,
+        )
+        cells = [cell.model_copy(update={"fold": fold}) for fold in range(study.folds)]
+        return Row(methods, list(generators.values()), cells)
+
+    def _generators(self, study: Study) -> dict[Modality, Choice[GeneratorPlugin]]:
+        named = [self.registry.generator(name) for name in study.generator]
+        if len({plugin.modality for plugin in named}) < len(named):
+            raise UserError("--generator names two generators of one modality. Keep one of them.")
+        defaults = [self.registry.generator(name) for name in DEFAULT_GENERATORS[study.preset]]
+        plugins = {plugin.modality: plugin for plugin in (*defaults, *named)}
+        return {
+            modality: choose(plugin, study.preset, study.overrides(plugin.name))
+            for modality, plugin in plugins.items()
+        }
+
+
+def _prepare_for(
+    methods: list[Choice[MethodPlugin]], shared: PrepareSettings, needs: Needs, cohort: Cohort
+) -> PrepareSettings:
+    if needs.kind != cohort.kind:
+        raise Unsuited(f"it is for {needs.kind} tasks.")
+    present = tuple(name for name in cohort.records.modalities if name in shared.modalities)
+    if lacking := [name for name in needs.modalities if name not in present]:
+        raise Unsuited(
+            f"it needs {' and '.join(lacking)}, and the inputs are {', '.join(present) or 'none'}."
+        )
+    if not present:
+        raise Unsuited(
+            f"prepare.modalities keeps none of its inputs ({', '.join(cohort.records.modalities)})."
+        )
+    update: dict[str, Any] = {"modalities": present}
+    for method in methods:
+        if isinstance(method.settings, EncoderSettings):
+            update |= {"encoder": method.settings.encoder, "pooling": method.settings.pooling}
+    return shared.model_copy(update=update)
+
+
+def find_attribute(cohort: Cohort, name: str | None = None) -> str:
+    """The named attribute; by default race, or else the first."""
+    attributes = list(cohort.records.attributes)
+    if name and name not in attributes:
+        raise unknown_name("attribute", name, attributes)
+    return name or ("race" if "race" in attributes else attributes[0])
+
+
+def _with_attribute(method: Choice[MethodPlugin], cohort: Cohort) -> Choice[MethodPlugin]:
+    if not isinstance(method.settings, AttributeSettings):
+        return method
+    settings = method.settings.model_copy(
+        update={"attribute": find_attribute(cohort, method.settings.attribute)}
+    )
+    return Choice(method.plugin, settings, {**method.defaults, "attribute": find_attribute(cohort)})
+
+
+def _require_models(names: list[str]) -> None:
+    for name in dict.fromkeys(names):
+        from fairbench.text import check_model
+
+        try:
+            check_model(name)
+        except UserError as error:
+            raise Unsuited(str(error)) from None

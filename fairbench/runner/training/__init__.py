@@ -1,0 +1,1 @@
+"""Fits one cell, in whichever process it lands."""

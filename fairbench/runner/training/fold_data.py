@@ -1,0 +1,131 @@
+"""Assembles what a method is given on one fold. Test labels are not among it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from fairbench.contract.inputs import Inputs, Pairs, Part, Training
+from fairbench.contract.records import Records
+from fairbench.discovery.registry import Registry
+from fairbench.prepare.encoding import NoteEncoder, TableEncoder
+from fairbench.runner.training.cell import Cell, Use
+from fairbench.runner.training.compute import one_thread
+from fairbench.runner.training.stages import Stages, record_rows
+
+
+@dataclass(frozen=True)
+class FoldData:
+    training: Training
+    test: Inputs
+    swapped: Inputs | None
+    """The test inputs with other demographics."""
+    quality: dict[str, dict[str, float]]
+
+
+def fold_data(cell: Cell, registry: Registry, device: str) -> FoldData:
+    with one_thread():
+        fold = _Fold(cell, registry, device)
+        train, test = fold.part("train"), fold.inputs("test")
+        training = Training(
+            train=train,
+            validation=fold.part("validation"),
+            counterparts=fold.counterparts(train.inputs) if cell.needs.counterparts else None,
+            seed=cell.fold_seed,
+            device=device,
+        )
+        swapped = fold.with_other_demographics(test, "test", cell.swap) if cell.swap else None
+    return FoldData(training, test, swapped, fold.stages.quality)
+
+
+class _Fold:
+    """The encoders of one fold, fitted on its training records."""
+
+    def __init__(self, cell: Cell, registry: Registry, device: str) -> None:
+        self.cell, self.stages = cell, Stages(cell, registry, device)
+        self.cohort, self.split = cell.cohort(), cell.split()
+        self.rows = record_rows(cell, self.split)
+        self.records = self._permitted_records()
+        prepare, train = cell.prepare, self.rows["train"]
+        self.tables = {
+            name: TableEncoder(getattr(self.records, name).iloc[train], prepare.mice_rounds, rare_share)
+            for name, rare_share in (("demographics", 0.0), ("static", prepare.rare_share))
+            if name in prepare.modalities
+        }
+        self.series = self.stages.series() if self.records.series else {}
+        if cell.encoder_identity:
+            self.embeddings = self.stages.embeddings()
+            self.note_encoder = NoteEncoder(self.embeddings[train])
+
+    def _permitted_records(self) -> Records:
+        """The records without ids, attributes, unscrubbed notes or modalities that are switched off."""
+        records, kept = self.cohort.records, self.cell.prepare.modalities
+        nothing = pd.DataFrame(index=range(len(records)))
+        return Records(
+            patient_ids=np.zeros(len(records), dtype=np.int64),
+            attributes=nothing,
+            demographics=records.demographics if "demographics" in kept else nothing,
+            static=records.static if "static" in kept else None,
+            series=records.series if "series" in kept else None,
+            notes=self.stages.notes() if "notes" in kept and self.cell.needs.raw_records else None,
+            codes=records.codes if "codes" in kept else None,
+        )
+
+    def inputs(self, part: str) -> Inputs:
+        rows, examples, cohort = self.rows[part], getattr(self.split, part), self.cohort
+        blocks: dict[str, np.ndarray] = {
+            name: encoder.transform(getattr(self.records, name).iloc[rows])
+            for name, encoder in self.tables.items()
+        }
+        if self.records.series:
+            blocks["series"] = self.series[part]
+            blocks["series_mask"] = self.records.series.mask[rows].astype(np.float32)
+        if self.cell.encoder_identity:
+            blocks["notes"] = self.note_encoder.transform(self.embeddings[rows])
+        pairs = None
+        if cohort.criteria and cohort.criterion is not None:
+            criteria = replace(cohort.criteria, table=cohort.criteria.table.copy())
+            pairs = Pairs(
+                np.searchsorted(rows, cohort.record[examples]), cohort.criterion[examples], criteria
+            )
+        return Inputs(
+            **blocks,
+            pairs=pairs,
+            attributes=self._attributes(examples) if self.cell.needs.attributes_at_prediction else None,
+            raw=self.records.take(rows) if self.cell.needs.raw_records else None,
+        )
+
+    def part(self, part: str) -> Part:
+        examples = getattr(self.split, part)
+        return Part(
+            inputs=self.inputs(part),
+            labels=self.cohort.labels[examples],
+            attributes=self._attributes(examples),
+            patients=pd.factorize(self.cohort.patients[examples], sort=True)[0],
+        )
+
+    def counterparts(self, real: Inputs) -> Inputs:
+        generators, twins = self.cell.generators, replace(real, raw=None)
+        if "demographics" in generators:
+            twins = self.with_other_demographics(twins, "train", generators["demographics"])
+        if "series" in generators:
+            twins = replace(twins, series=self.stages.series_counterparts())
+        if "notes" in generators:
+            embeddings = self.stages.embeddings(paraphrased=True)[self.rows["train"]]
+            twins = replace(twins, notes=self.note_encoder.transform(embeddings))
+        return twins
+
+    def with_other_demographics(self, inputs: Inputs, part: str, use: Use) -> Inputs:
+        if "demographics" not in self.tables:
+            return inputs
+        generator, device = use.build(self.stages.registry), self.stages.device
+        training, real = (
+            self.records.demographics.iloc[self.rows[name]].reset_index(drop=True) for name in ("train", part)
+        )
+        generator.fit(training, seed=self.cell.fold_seed, device=device)
+        other = generator.generate(real, seed=self.cell.fold_seed, device=device)
+        raw = None if inputs.raw is None else replace(inputs.raw, demographics=other)
+        return replace(inputs, demographics=self.tables["demographics"].transform(other), raw=raw)
+
+    def _attributes(self, examples: np.ndarray) -> pd.DataFrame:
+        return self.cohort.records.attributes.iloc[self.cohort.record[examples]].reset_index(drop=True)
