@@ -2,6 +2,7 @@ from .contract.inputs import Inputs as Inputs
 from .contract.inputs import Pairs as Pairs
 from .contract.inputs import Part as Part
 from .contract.inputs import Training as Training
+from .contract.plugins import Ablations as Ablations
 from .contract.plugins import DatasetPlugin as DatasetPlugin
 from .contract.plugins import Download as Download
 from .contract.plugins import GeneratorPlugin as GeneratorPlugin

@@ -1,13 +1,14 @@
-"""What to run: the options of `fairbench run`, from the command line, Python or a TOML file."""
+"""The one declaration of a run's options, for the command line, Python and TOML files."""
 
 import tomllib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from fairbench.contract.settings import Preset, Settings, expand_home, validate
+from fairbench.contract.settings import Preset, Settings, as_typed, expand_home, validate
 from fairbench.discovery.registry import installed
 from fairbench.support.errors import UserError, unknown_name
 
@@ -15,28 +16,47 @@ LARGEST_CONFIG = 1 << 20
 DEFAULT_MIN_COUNT: dict[Preset, int] = {"fast": 11, "paper": 1}
 
 
+@dataclass(frozen=True)
+class Option:
+    """How a field of `Study` appears on the command line."""
+
+    metavar: str
+    help: str
+    echoed: bool = False
+    """Whether it changes every row's figures, and so belongs in the command that reproduces one."""
+
+
 class Study(Settings):
-    method: tuple[Any, ...] = ()
-    dataset: tuple[str, ...] = ()
-    task: tuple[str, ...] = ()
-    data: Any = None
+    method: Annotated[tuple[Any, ...], Option("A,B|all", "Methods to run.")] = ()
+    dataset: Annotated[tuple[str, ...], Option("D,E", "Datasets; `list datasets` shows them.")] = ()
+    task: Annotated[tuple[str, ...], Option("T,U|all", "Tasks; by default each dataset's first.")] = ()
+    data: Annotated[Any, Option("PATH", "The dataset's folder or file.")] = None
     """One source, or a mapping from dataset name to source."""
-    preset: Preset = "fast"
-    folds: int = Field(5, ge=2, le=100)
-    seed: int = Field(0, ge=0, lt=2**31)
-    set: dict[str, Any] = Field(default_factory=dict)
-    """Values by `owner.key`."""
-    tune: int = Field(0, ge=0, le=10_000)
-    generator: tuple[str, ...] = ()
-    metric: tuple[str, ...] = ()
-    min_count: int | None = Field(None, ge=1)
-    intersect: tuple[str, ...] = ()
-    reference: str | None = None
-    jobs: int | None = Field(None, ge=1, le=10_000)
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    executor: Literal["local", "slurm"] = "local"
-    out: Path | None = None
-    export: Path | None = None
+    preset: Annotated[Preset, Option("fast|paper", "Model sizes.", echoed=True)] = "fast"
+    folds: Annotated[int, Option("N", "Number of folds.", echoed=True)] = Field(5, ge=2, le=100)
+    seed: Annotated[int, Option("N", "Seed of folds and training.", echoed=True)] = Field(0, ge=0, lt=2**31)
+    set: Annotated[dict[str, Any], Option("OWNER.KEY=VALUE", "Change a setting; `describe` lists them.")] = (
+        Field(default_factory=dict)
+    )
+    tune: Annotated[int, Option("TRIALS", "Tuning trials for each method and fold.", echoed=True)] = Field(
+        0, ge=0, le=10_000
+    )
+    generator: Annotated[tuple[str, ...], Option("A,B", "Replace the preset's generators.")] = ()
+    metric: Annotated[tuple[str, ...], Option("A,B", "Columns to show; files hold every metric.")] = ()
+    min_count: Annotated[
+        int | None, Option("N", "Fewest rows behind a rate in a gap.  [default: 11; paper: 1]", echoed=True)
+    ] = Field(None, ge=1)
+    intersect: Annotated[tuple[str, ...], Option("A*B", "Also score these intersections.", echoed=True)] = ()
+    reference: Annotated[
+        str | None, Option("METHOD", "The method to set others against.  [default: erm or compose]")
+    ] = None
+    jobs: Annotated[int | None, Option("N", "Cells at a time.  [default: one per core]")] = Field(
+        None, ge=1, le=10_000
+    )
+    device: Annotated[Literal["auto", "cpu", "cuda"], Option("cpu|cuda", "Where to train.")] = "auto"
+    executor: Annotated[Literal["local", "slurm"], Option("local|slurm", "Where cells run.")] = "local"
+    out: Annotated[Path | None, Option("DIR", "Folder for results, which are safe to commit.")] = None
+    export: Annotated[Path | None, Option("DIR", "Folder for patient-level files.")] = None
 
     @field_validator("method", mode="before")
     @classmethod
@@ -59,6 +79,15 @@ class Study(Settings):
     def smallest_group(self) -> int:
         return self.min_count or DEFAULT_MIN_COUNT[self.preset]
 
+    def echo(self) -> list[str]:
+        """The words of a command for each echoed option that is not at its default."""
+        return [
+            word
+            for name, option in OPTIONS.items()
+            if option.echoed and (value := getattr(self, name)) != Study.model_fields[name].default
+            for word in (flag(name), as_typed(value))
+        ]
+
     def overrides(self, *owners: str) -> dict[str, Any]:
         """The settings given for these owners; a later owner wins."""
         return {
@@ -69,15 +98,27 @@ class Study(Settings):
         }
 
     def require_owners(self, in_use: Sequence[str]) -> None:
-        """A setting that nothing reads is a mistake, and must not pass in silence."""
+        """Refuse a setting that nothing in this run reads, since it is most likely a mistake."""
         owners = dict.fromkeys(["dataset", *self.dataset, *in_use])
         for name in self.set:
             if (owner := name.partition(".")[0]) not in owners:
                 raise unknown_name("owner of a setting (it must be part of this run)", owner, owners)
 
 
+OPTIONS: dict[str, Option] = {
+    name: note
+    for name, field in Study.model_fields.items()
+    for note in field.metadata
+    if isinstance(note, Option)
+}
+
+
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
 def build_study(config: Path | str | None = None, **options: Any) -> Study:
-    """Options that are not None win over the file's."""
+    """Validate a config file and options together. Options that are not None win over the file's."""
     stored = {} if config is None else _read_config(expand_home(config))
     given = {name: value for name, value in options.items() if value is not None}
     settings = overridden(_flatten(stored.get("set", {})), _flatten(given.get("set", {})))
@@ -88,7 +129,7 @@ def build_study(config: Path | str | None = None, **options: Any) -> Study:
 
 
 def overridden(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A change to every dataset also replaces what was set for one of them."""
+    """Apply changes to settings. One under `dataset.` also replaces what was set for a named dataset."""
     keys = [name.removeprefix("dataset.") for name in changes if name.startswith("dataset.")]
     replaced = {f"{dataset}.{key}" for key in keys for dataset in installed().of_kind("dataset")}
     return {name: value for name, value in settings.items() if name not in replaced} | dict(changes)

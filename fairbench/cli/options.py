@@ -1,18 +1,21 @@
 """Options that several commands share."""
 
-from collections.abc import Iterable
-from pathlib import Path
+import inspect
+from collections.abc import Callable, Iterable
+from inspect import Parameter
 from typing import Annotated, Any
 
 import typer
 
+from fairbench.study import OPTIONS, Study, flag
 from fairbench.support.errors import UserError
 from fairbench.support.tables import Format
 
+Command = Callable[..., None]
+
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print tables.")]
 SetOption = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="OWNER.KEY=VALUE", help="Change a setting; `describe` lists them."),
+    list[str] | None, typer.Option("--set", metavar=OPTIONS["set"].metavar, help=OPTIONS["set"].help)
 ]
 
 
@@ -27,30 +30,29 @@ def parse_assignments(assignments: Iterable[str] | None) -> dict[str, str]:
     return parsed
 
 
-def _text(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, show_default=False)
+def with_study_options(*names: str) -> Callable[[Command], Command]:
+    """Give a command these options of a run. They reach its `**` parameter as text, for `Study` to check."""
+
+    def decorate(command: Command) -> Command:
+        own = inspect.signature(command).parameters.values()
+        first = [parameter for parameter in own if parameter.kind == Parameter.POSITIONAL_OR_KEYWORD]
+        last = [parameter for parameter in own if parameter.kind == Parameter.KEYWORD_ONLY]
+        return declared(command, [*first, *map(_parameter, names), *last])
+
+    return decorate
 
 
-MethodOption = Annotated[str | None, _text("--method", "A,B|all", "Methods to run.")]
-DatasetOption = Annotated[str | None, _text("--dataset", "D,E", "Datasets; `list datasets` shows them.")]
-TaskOption = Annotated[str | None, _text("--task", "T,U|all", "Tasks; by default each dataset's first.")]
-DataOption = Annotated[str | None, _text("--data", "PATH", "The dataset's folder or file.")]
-PresetOption = Annotated[str | None, _text("--preset", "fast|paper", "Model sizes.  [default: fast]")]
-FoldsOption = Annotated[int | None, _text("--folds", "N", "Folds by patient.  [default: 5]")]
-SeedOption = Annotated[int | None, _text("--seed", "N", "Seed of folds and training.  [default: 0]")]
-ConfigOption = Annotated[Path | None, _text("--config", "FILE.toml", "A study; other options win over it.")]
-TuneOption = Annotated[int | None, _text("--tune", "TRIALS", "Tuning trials for each method and fold.")]
-GeneratorOption = Annotated[str | None, _text("--generator", "A,B", "Replace the preset's generators.")]
-MetricOption = Annotated[str | None, _text("--metric", "A,B", "Columns to show; files hold every metric.")]
-MinCountOption = Annotated[
-    int | None, _text("--min-count", "N", "Fewest rows behind a rate in a gap.  [default: 11; paper: 1]")
-]
-IntersectOption = Annotated[str | None, _text("--intersect", "A*B", "Also score these intersections.")]
-ReferenceOption = Annotated[
-    str | None, _text("--reference", "METHOD", "Baseline of levelling down.  [default: erm or compose]")
-]
-JobsOption = Annotated[int | None, _text("--jobs", "N", "Cells at a time.  [default: one per core]")]
-DeviceOption = Annotated[str | None, _text("--device", "cpu|cuda", "[default: the best present]")]
-ExecutorOption = Annotated[str | None, _text("--executor", "local|slurm", "[default: local]")]
-OutOption = Annotated[Path | None, _text("--out", "DIR", "Folder for results, which are safe to commit.")]
-ExportOption = Annotated[Path | None, _text("--export", "DIR", "Folder for patient-level files.")]
+def declared(command: Command, parameters: list[Parameter]) -> Command:
+    """Replace the parameters that Typer sees."""
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+def _parameter(name: str) -> Parameter:
+    option, default = OPTIONS[name], Study.model_fields[name].default
+    help = f"{option.help}  [default: {default}]" if isinstance(default, int | str) else option.help
+    text: Any = Annotated[str | None, typer.Option(flag(name), metavar=option.metavar, help=help)]
+    return Parameter(
+        name, Parameter.KEYWORD_ONLY, default=None, annotation=SetOption if name == "set" else text
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -110,6 +110,10 @@ class Needs:
         return Needs(**either)
 
 
+EXTRAS = tuple(need.name for need in fields(Needs) if isinstance(need.default, bool))
+"""The needs that are switched on or off."""
+
+
 @dataclass(frozen=True)
 class Range:
     """An interval to tune over; whole numbers if both ends are `int`."""
@@ -123,6 +127,18 @@ Space = Mapping[str, Range | Sequence[Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
+class Ablations:
+    """What `fairbench ablate` varies in a method when it is told nothing more."""
+
+    components: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The settings of each row of `ablate components`, from the barest model to the full one."""
+    legend: str = ""
+    """Explains the names of those rows."""
+    sweeps: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """The values of each setting for `ablate sweep`. The first setting is the default."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class MethodPlugin(Plugin):
     factory: Callable[[Any], Method]
     needs: Needs = Needs()
@@ -130,6 +146,7 @@ class MethodPlugin(Plugin):
     """What `--tune` searches. A preset with no entry uses that of `fast`."""
     wraps: str | None = None
     """The setting that names another method, which `Training.new_base` then builds."""
+    ablations: Ablations = Ablations()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,6 +154,12 @@ class MetricPlugin(Plugin):
     """Its factory returns one of the metric types of `fairbench.scoring`."""
 
     kinds: tuple[TaskKind, ...] = ("outcome", "matching")
+    headline: Mapping[TaskKind, int] = field(default_factory=dict)
+    """The kinds of task whose tables show it by default, each with its place among the columns."""
+    tunes: tuple[TaskKind, ...] = ()
+    """The kinds of task for which `--tune` chooses by it."""
+    limits: tuple[float, float] | None = None
+    """Its lowest and highest possible value. A result file that goes past them is refused."""
 
 
 class Hooks:

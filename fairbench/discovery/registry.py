@@ -16,6 +16,7 @@ from fairbench.contract.plugins import (
     MethodPlugin,
     MetricPlugin,
     Plugin,
+    TaskKind,
 )
 from fairbench.support.errors import UserError, unknown_name
 from fairbench.support.progress import announce
@@ -86,6 +87,11 @@ class Registry:
 
     def metric(self, name: str) -> MetricPlugin:
         return self.find(name, "metric")
+
+    def headline_metrics(self, kind: TaskKind) -> list[str]:
+        """The metrics that tables of this kind of task show by default, in their order."""
+        places = {name: p.headline[kind] for name, p in self.of_kind("metric").items() if kind in p.headline}
+        return sorted(places, key=places.__getitem__)
 
 
 class _HookManager(pluggy.PluginManager):

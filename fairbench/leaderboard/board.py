@@ -37,14 +37,14 @@ class Board:
     def title(self) -> str:
         first = self.results[0]
         name = f"{first.dataset}: {first.task}" + (f", {first.level} level" if first.level else "")
-        remarks = ", ".join(filter(None, ["SIMULATED" * self.cohort.simulated, self.variant]))
+        remarks = ", ".join(filter(None, ["SIMULATED" if self.cohort.simulated else "", self.variant]))
         return f"{name} ({remarks})" if remarks else name
 
     @cached_property
     def columns(self) -> dict[str, MetricScore]:
         """The headline metrics."""
         rows = {result.label: result.scores for result in self.results}
-        return score_tables.described(rows, score_tables.default_columns(rows))
+        return score_tables.described(rows, score_tables.default_columns(rows, self.results[0].kind))
 
     @property
     def utilities(self) -> list[str]:

@@ -37,10 +37,9 @@ def build_leaderboard(
     elif found := folder.differences(
         out, _files(boards, lambda c: current_image(c, out / c.path) or b"absent")
     ):
-        listed = [
-            *found[:MOST_LISTED],
-            *[f"and {len(found) - MOST_LISTED} more"] * (len(found) > MOST_LISTED),
-        ]
+        listed = found[:MOST_LISTED]
+        if len(found) > MOST_LISTED:
+            listed.append(f"and {len(found) - MOST_LISTED} more")
         raise RunError(
             "\n  ".join([f"{out} differs from the results. Run the same command without --check.", *listed])
         )

@@ -55,9 +55,9 @@ def by_group(board: Board) -> Chart | None:
                 for name in ("tpr", "fpr")
                 if (rate := getattr(group, name)) is not None and name not in group.too_small_for
             }
-            rates.setdefault((group.attribute, group.group), []).extend(
-                [{"method": index, **shown}] * bool(shown)
-            )
+            drawn = rates.setdefault((group.attribute, group.group), [])
+            if shown:
+                drawn.append({"method": index, **shown})
     groups = [
         {"attribute": attribute, "name": _short(f"{attribute}: {group}"), "rates": some}
         for (attribute, group), some in rates.items()
@@ -65,7 +65,7 @@ def by_group(board: Board) -> Chart | None:
     ]
     if not groups:
         return None
-    cut = f"Only the first {MOST_GROUPS} groups are drawn. " * (len(groups) > MOST_GROUPS)
+    cut = f"Only the first {MOST_GROUPS} groups are drawn. " if len(groups) > MOST_GROUPS else ""
     return Chart(
         "groups",
         f"figures/{board.stem}.groups.png",

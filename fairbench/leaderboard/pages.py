@@ -87,7 +87,7 @@ def index_page(boards: Sequence[Board]) -> Page:
 
 def headline(board: Board) -> Table:
     """The table that `run` prints, less the sentences that the summary carries."""
-    table = score_tables.headline_table(board.title, board.rows, board.comparison)
+    table = score_tables.headline_table(board.title, board.rows, board.comparison, list(board.columns))
     said = {*findings(board.rows, board.comparison, board.columns), *cautions(board.rows, board.columns)}
     notes = [note for note in table.notes if note not in said]
     if board.comparison.levelled_down or any(scores.near_constant for scores in board.rows.values()):
@@ -108,11 +108,11 @@ def _facts(board: Board) -> str:
 def _link(board: Board) -> Link:
     patients = board.cohort.patients
     size = f"{len(board.rows)} {'row' if len(board.rows) == 1 else 'rows'}"
-    sentences = [f"{board.cohort.release}."] * bool(board.cohort.release)
+    sentences = [f"{board.cohort.release}."] if board.cohort.release else []
     sentences += [size + (f", {patients:,} patients." if patients else ".")]
     if board.utilities and (leaders := board.comparison.leaders(utility := board.utilities[0])):
         best = board.rows[leaders[0]].metrics[utility]
-        tied = f", tied with {len(leaders) - 1} more" * (len(leaders) > 1)
+        tied = f", tied with {len(leaders) - 1} more" if len(leaders) > 1 else ""
         sentences.append(f"Best {best.label}: {points(best.value)}, {leaders[0]}{tied}.")
     return Link(board.title, board.stem, " ".join(sentences))
 
@@ -122,8 +122,9 @@ def _standings(board: Board) -> Table:
     frontiers = {board.columns[name].label: board.frontier(name) for name in board.utilities}
     rows: list[list[Entry]] = []
     for label, scores in board.rows.items():
-        flags = ["near-constant"] * scores.near_constant
-        flags += ["levels down"] * (label in board.comparison.levelled_down)
+        flags = ["near-constant"] if scores.near_constant else []
+        if label in board.comparison.levelled_down:
+            flags.append("levels down")
         rows.append(
             [
                 label,
@@ -151,7 +152,7 @@ def _standings(board: Board) -> Table:
 
 def _rank(label: str, ranks: dict[str, int | None]) -> str | None:
     rank = ranks[label]
-    return None if rank is None else f"{rank}{'=' * (list(ranks.values()).count(rank) > 1)}"
+    return None if rank is None else f"{rank}{'=' if list(ranks.values()).count(rank) > 1 else ''}"
 
 
 def _attribute_grid(board: Board) -> Table | None:
@@ -176,11 +177,15 @@ def _details(board: Board) -> Iterator[Table]:
     rows, comparison = board.rows, board.comparison
     if others := [name for name in score_tables.described(rows) if name not in board.columns]:
         yield replace(score_tables.headline_table("Other metrics", rows, comparison, others), notes=())
-    yield score_tables.attribute_table("Gaps by attribute, with intervals and p-values", rows)
+    yield score_tables.attribute_table(
+        "Gaps by attribute, with intervals and p-values", rows, list(board.columns)
+    )
     groups = score_tables.group_table("Rates by group", rows)
     yield replace(groups, notes=[*groups.notes, f"n/a is undefined or hidden. {HIDDEN}"])
     anchor = comparison.reference or next(iter(rows))
-    pairs = score_tables.comparison_table(f"Paired comparisons with {anchor}", rows, comparison)
+    pairs = score_tables.comparison_table(
+        f"Paired comparisons with {anchor}", rows, comparison, list(board.columns)
+    )
     yield replace(pairs, rows=[row for row in pairs.rows if anchor in row[1:3]])
 
 
@@ -203,8 +208,10 @@ def _reproduction(board: Board) -> Iterator[Block]:
     runs = {result.label: result.run for result in board.results if result.run}
     # Quoted afresh, so that nothing in a stranger's file can run as shell syntax when it is pasted.
     commands = [shlex.join(shlex.split(runs[label].command)) for label in board.rows]
-    local = " PATH is your copy of the files; an open dataset needs no --data." * any(
-        "PATH" in line for line in commands
+    local = (
+        " PATH is your copy of the files; an open dataset needs no --data."
+        if any("PATH" in line for line in commands)
+        else ""
     )
     yield Paragraph(f"One command for each row, in the order of the table.{local}")
     yield Commands(commands)

@@ -52,7 +52,9 @@ def _against_reference(board: Board) -> Iterator[str]:
     comparison, reference = board.comparison, board.comparison.reference
     if reference is None:
         return
-    aside = ", near-constant ones aside" * any(scores.near_constant for scores in board.rows.values())
+    aside = (
+        ", near-constant ones aside" if any(scores.near_constant for scores in board.rows.values()) else ""
+    )
     for name, metric in board.columns.items():
         rivals = [
             label
@@ -71,5 +73,6 @@ def _against_reference(board: Board) -> Iterator[str]:
         if not clear:
             yield f"{metric.label}: no method clearly differs from {reference}{aside}."
         else:
-            clear += ["a tie for the rest"] * bool(ties)
+            if ties:
+                clear.append("a tie for the rest")
             yield f"{metric.label}, against {reference}: {'; '.join(clear)}."

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairbench.cohorts.exports import export_predictions
 from fairbench.results.criteria import criterion_table
-from fairbench.results.run_report import RunReport
+from fairbench.results.report import Report
 from fairbench.results.storage import write_result
 from fairbench.runner.collection import Collector
 from fairbench.runner.executors.phases import execute
@@ -19,49 +19,25 @@ from fairbench.support.errors import RunError
 from fairbench.support.progress import announce, track
 from fairbench.support.writing import file_stem
 
-Names = str | Sequence[str] | None
 
-
-def run(
-    method: Any = None,
-    dataset: Names = None,
-    *,
-    task: Names = None,
-    data: Any = None,
-    preset: str | None = None,
-    folds: int | None = None,
-    seed: int | None = None,
-    set: Mapping[str, Any] | None = None,
-    config: str | Path | None = None,
-    tune: int | None = None,
-    generator: Names = None,
-    metric: Names = None,
-    min_count: int | None = None,
-    intersect: Names = None,
-    reference: str | None = None,
-    jobs: int | None = None,
-    device: str | None = None,
-    executor: str | None = None,
-    out: str | Path | None = None,
-    export: str | Path | None = None,
-) -> RunReport:
+def run(method: Any = None, dataset: str | Sequence[str] | None = None, **options: Any) -> Report:
     """Cross-validate methods on datasets. The arguments are the options of `fairbench run`.
 
     `method` may also be, or list, a scikit-learn classifier or a `MethodPlugin`, and `data` may be a
     DataFrame for the dataset `table`. Result files are written only if `out` is given. A method that fails
     is listed in the report's `failures`; if all fail, `RunError` is raised.
     """
-    return carry_out([Plan(build_study(**locals()))])
+    return carry_out([Plan(build_study(method=method, dataset=dataset, **options))])
 
 
-def carry_out(plans: Sequence[Plan]) -> RunReport:
+def carry_out(plans: Sequence[Plan]) -> Report:
     """Run the variants of one study together, so that their cells share the cores."""
     study = plans[0].study
     task_plans = [(plan, planned) for plan in plans for planned in plan.tasks]
     cells = [cell for _, planned in task_plans for row in planned.rows for cell in row.cells]
     failed = execute(cells, study, plans[0].registry)
     notes = list(dict.fromkeys(note for plan in plans for note in plan.notes))
-    report = RunReport([], reference=study.reference, shown=study.metric, notes=notes)
+    report = Report([], reference=study.reference, shown=study.metric, notes=notes)
     for plan, planned in task_plans:
         finished = {}
         for row in planned.rows:
@@ -79,7 +55,7 @@ def carry_out(plans: Sequence[Plan]) -> RunReport:
     return report
 
 
-def _collect(plan: Plan, planned: TaskPlan, rows: Mapping[str, Row], report: RunReport) -> None:
+def _collect(plan: Plan, planned: TaskPlan, rows: Mapping[str, Row], report: Report) -> None:
     collector, study = Collector(plan, planned), plan.study
     for row in track(rows.values(), f"Scoring {planned.name}"):
         for result in collector.results(row):

@@ -8,14 +8,13 @@ from typing import Any, Literal
 import pandas as pd
 
 from fairbench.results import score_tables
+from fairbench.results.details import RUN_DETAILS, Details, parse_details
 from fairbench.results.schema import Result
 from fairbench.scoring.comparison import Comparison, compare
 from fairbench.scoring.scores import Estimate, Scores
 from fairbench.support import tables
-from fairbench.support.errors import unknown_name
 from fairbench.support.tables import Format, Table
 
-DETAILS = ("attributes", "groups", "comparisons")
 DEFAULT_REFERENCES = ("erm", "compose")
 TIDY_KEYS = ("dataset", "task", "level", "method", "metric", "attribute", "group", "versus")
 TIDY_FIGURES = tuple(name for name in Estimate.model_fields if name != "replicates")
@@ -29,16 +28,6 @@ def reference_row(results: Sequence[Result], reference: str | None = None) -> st
             if labels := [result.label for result in results if getattr(result, key) == name]:
                 return labels[0]
     return None
-
-
-def check_details(details: str | Sequence[str]) -> tuple[str, ...]:
-    """The names given to `--show`, as a sequence or with commas."""
-    names = details.split(",") if isinstance(details, str) else details
-    wanted = tuple(name.strip() for name in names if name.strip())
-    for name in wanted:
-        if name not in DETAILS:
-            raise unknown_name("detail", name, DETAILS)
-    return wanted
 
 
 @dataclass(frozen=True)
@@ -84,41 +73,44 @@ class Report:
     notes: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     """Why each method that has no result failed."""
+    criteria: list[Table] = field(default_factory=list)
+    """For matching, the criteria that are judged least evenly."""
 
-    def tables(self, details: str | Sequence[str] = ()) -> list[Table]:
-        """The headline table of each task, followed by any of "attributes", "groups" and "comparisons"."""
-        details, built = check_details(details), []
+    def tables(self, details: Details = ()) -> list[Table]:
+        """The headline table of each task, followed by the tables that `details` names."""
+        details, built = parse_details(details, RUN_DETAILS), []
         for section in self._sections():
             rows, comparison, cohort = section.rows, section.compared(), section.results[0].cohort
-            headline = score_tables.headline_table(section.title, rows, comparison, self.shown)
+            shown = self.shown or score_tables.default_columns(rows, section.results[0].kind)
+            headline = score_tables.headline_table(section.title, rows, comparison, shown)
             built.append(_with_notes(headline, cohort.remarks if cohort else []))
             if "attributes" in details:
-                built.append(score_tables.attribute_table("Gaps by attribute", rows, self.shown))
+                built.append(score_tables.attribute_table("Gaps by attribute", rows, shown))
             if "groups" in details:
                 built.append(score_tables.group_table("Groups", rows))
             if "comparisons" in details and comparison.differences:
-                built.append(
-                    score_tables.comparison_table("Paired comparisons", rows, comparison, self.shown)
-                )
+                built.append(score_tables.comparison_table("Paired comparisons", rows, comparison, shown))
         if self.notes:
             last = built.pop() if built else Table("", [], [])
             built.append(_with_notes(last, self.notes))
         if self.failures:
             built.append(Table("Failed", ["Method", "Why"], list(self.failures.items())))
-        return built
+        return built + self._run_tables(details)
 
-    def render(self, format: Format | Literal["html"] = "text", details: str | Sequence[str] = ()) -> str:
-        details = check_details(details)
+    def render(self, format: Format | Literal["html"] = "text", details: Details = ()) -> str:
+        details = parse_details(details, RUN_DETAILS)
+        extra = self._run_tables(details)
         if format == "json":
-            return json.dumps(self._as_json(), indent=2, allow_nan=False)
+            content = self._as_json() | (json.loads(tables.render(extra, "json")) if extra else {})
+            return json.dumps(content, indent=2, allow_nan=False)
         if format == "csv":
             rows = [[row.get(column) for column in TIDY_COLUMNS] for row in self._tidy(details)]
-            return tables.render([Table("", TIDY_COLUMNS, rows)], "csv")
+            return tables.render([Table("", TIDY_COLUMNS, rows), *extra], "csv")
         return tables.render(self.tables(details), format)
 
-    def to_frame(self, details: str | Sequence[str] = ()) -> pd.DataFrame:
+    def to_frame(self, details: Details = ()) -> pd.DataFrame:
         """One row per method, metric and attribute, as fractions. Details add "groups" and "comparisons"."""
-        frame = pd.DataFrame(list(self._tidy(check_details(details))), columns=TIDY_COLUMNS)
+        frame = pd.DataFrame(list(self._tidy(parse_details(details, RUN_DETAILS))), columns=TIDY_COLUMNS)
         return frame.astype(dict.fromkeys(TIDY_FIGURES, float))
 
     def __repr__(self) -> str:
@@ -126,6 +118,13 @@ class Report:
 
     def _repr_html_(self) -> str:
         return self.render("html")
+
+    def _run_tables(self, details: Sequence[str]) -> list[Table]:
+        """The tables that only a run has. They hold no scores, so JSON and CSV carry them as they are."""
+        built = list(self.criteria) if "criteria" in details else []
+        if "generators" in details:
+            built.append(_generator_table(self.results))
+        return built
 
     def _sections(self) -> list[Section]:
         grouped: dict[tuple[str, str, str | None], list[Result]] = {}
@@ -176,6 +175,18 @@ _FOR_PAIRING: dict[str, Any] = {
     "metrics": {"__all__": {"replicates": True, "by_attribute": {"__all__": {"replicates"}}}},
     "groups": {"__all__": {"replicates"}},
 }
+
+
+def _generator_table(results: Sequence[Result]) -> Table:
+    rows = dict.fromkeys(
+        (result.dataset, result.task, generator, check, value)
+        for result in results
+        if result.run
+        for generator, checks in result.run.quality.items()
+        for check, value in checks.items()
+    )
+    header = ["Dataset", "Task", "Generator", "Check", "Value"]
+    return Table("The generators' own checks, averaged over folds", header, list(rows))
 
 
 def _with_notes(table: Table, notes: Sequence[str]) -> Table:

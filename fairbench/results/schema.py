@@ -71,3 +71,7 @@ class Result(Record):
     cohort: CohortSummary | None = None
     run: Provenance | None = None
     """An audit has neither `cohort` nor `run`."""
+
+    @property
+    def kind(self) -> TaskKind:
+        return "matching" if self.level else "outcome"

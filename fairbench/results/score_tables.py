@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from fairbench.contract.plugins import TaskKind
+from fairbench.discovery.registry import installed
 from fairbench.results.sentences import cautions, findings, points
 from fairbench.scoring.comparison import Comparison, attributes_above_chance
 from fairbench.scoring.scores import LEVEL, Estimate, GroupScore, MetricScore, Scores
@@ -9,8 +11,6 @@ from fairbench.support.tables import Entry, Table
 
 Rows = Mapping[str, Scores]
 
-OUTCOME_COLUMNS = ("auroc", "f1", "eo", "eddi")
-MATCHING_COLUMNS = ("accuracy", "f1", "dp", "equal_opportunity")
 GROUP_FIGURES = {
     "selection_rate": "Flagged",
     "tpr": "TPR",
@@ -22,10 +22,8 @@ GROUP_FIGURES = {
 }
 
 
-def default_columns(rows: Rows) -> tuple[str, ...]:
-    present = described(rows)
-    usual = OUTCOME_COLUMNS if "auroc" in present else MATCHING_COLUMNS
-    return tuple(described(rows, usual) or present)
+def default_columns(rows: Rows, kind: TaskKind) -> tuple[str, ...]:
+    return tuple(described(rows, installed().headline_metrics(kind)) or described(rows))
 
 
 def described(rows: Rows, names: Sequence[str] | None = None) -> dict[str, MetricScore]:
@@ -34,8 +32,8 @@ def described(rows: Rows, names: Sequence[str] | None = None) -> dict[str, Metri
     return present if names is None else {name: present[name] for name in names if name in present}
 
 
-def headline_table(title: str, rows: Rows, comparison: Comparison, shown: Sequence[str] = ()) -> Table:
-    metrics = described(rows, shown or default_columns(rows))
+def headline_table(title: str, rows: Rows, comparison: Comparison, shown: Sequence[str]) -> Table:
+    metrics = described(rows, shown)
     resampled = any(scores.resamples for scores in rows.values())
     flagged = {name for name, scores in rows.items() if scores.near_constant} | set(comparison.levelled_down)
     columns = [
@@ -56,8 +54,8 @@ def headline_table(title: str, rows: Rows, comparison: Comparison, shown: Sequen
     return Table(title, ["Method", *header], list(zip(*columns, strict=True)), notes)
 
 
-def attribute_table(title: str, rows: Rows, shown: Sequence[str] = ()) -> Table:
-    gaps = described(rows, shown or default_columns(rows))
+def attribute_table(title: str, rows: Rows, shown: Sequence[str]) -> Table:
+    gaps = described(rows, shown)
     gaps = gaps if any(metric.kind == "gap" for metric in gaps.values()) else described(rows)
     lines: list[list[Entry]] = []
     for metric in gaps:
@@ -116,13 +114,13 @@ def group_table(title: str, rows: Rows) -> Table:
     return Table(title, header, lines, notes)
 
 
-def comparison_table(title: str, rows: Rows, comparison: Comparison, shown: Sequence[str] = ()) -> Table:
+def comparison_table(title: str, rows: Rows, comparison: Comparison, shown: Sequence[str]) -> Table:
     lines = [
         [
             *(metric.label, d.first, d.second, points(d.difference), f"{points(d.low)} to {points(d.high)}"),
             *(p_value(d.p_value), d.winner or "tie"),
         ]
-        for name, metric in described(rows, shown or default_columns(rows)).items()
+        for name, metric in described(rows, shown).items()
         for d in comparison.differences
         if d.metric == name
     ]

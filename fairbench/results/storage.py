@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from fairbench.discovery.registry import NAME
+from fairbench.discovery.registry import NAME, installed
 from fairbench.results.privacy import exposure, publish
 from fairbench.results.schema import Result
 from fairbench.support.cache import digest
@@ -21,18 +21,6 @@ FORMAT_VERSION = Result.model_fields["format_version"].default
 LARGEST_FILE_MB = 5
 DEEPEST_NESTING = 20
 LARGEST_NUMBER = 1e12
-FRACTIONS = (
-    "auroc",
-    "auprc",
-    "f1",
-    "accuracy",
-    "brier",
-    "worst_auroc",
-    "eo",
-    "equal_opportunity",
-    "eddi",
-    "dp",
-)
 DECIMALS = 6
 LONGEST_SLUG = 48
 # Below this depth a value takes one line: a metric's figures for one attribute, a group, a setting.
@@ -183,10 +171,11 @@ def _require_sense(result: Result) -> None:
         raise ValueError("it has only one of cohort and run")
     if result.run and shlex.split(result.run.command)[:2] != ["fairbench", "run"]:
         raise ValueError("its command is not a `fairbench run`")
+    limits = {name: plugin.limits for name, plugin in installed().of_kind("metric").items()}
     for name, metric in result.scores.metrics.items():
         for estimate in (metric, *metric.by_attribute.values()):
             figures = [getattr(estimate, field) for field in ("value", "low", "high", "chance")]
-            lowest, highest = (0, 1) if name in FRACTIONS else (-LARGEST_NUMBER, LARGEST_NUMBER)
+            lowest, highest = limits.get(name) or (-LARGEST_NUMBER, LARGEST_NUMBER)
             if not all(lowest <= figure <= highest for figure in figures if figure is not None):
                 raise ValueError(f"{name} lies outside {lowest:g} to {highest:g}")
             if estimate.low is not None and estimate.high is not None and estimate.low > estimate.high:

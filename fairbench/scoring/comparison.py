@@ -91,6 +91,8 @@ def _paired(one: Scores, other: Scores) -> bool:
 
 def _test(metric: str, first: str, second: str, rows: Mapping[str, Scores]) -> Difference | None:
     one, other = rows[first].metrics[metric], rows[second].metrics.get(metric)
+    if one.higher_is_better is None:
+        return None
     if other is None or one.label != other.label or not (measured := estimate_change(one, other)):
         return None
     net = replace(measured, size=measured.size - (one.chance or 0) + (other.chance or 0))

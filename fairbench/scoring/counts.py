@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fairbench.scoring.layout import Grouping
-from fairbench.scoring.metrics import QUADRANTS, Rate
+from fairbench.scoring.metrics import QUADRANTS, Rate, binary, quadrant_of_entry
 from fairbench.scoring.observed import Outcomes, Predictions
 from fairbench.scoring.resampling import Resampler
 
@@ -47,7 +47,7 @@ class Counts:
     @cached_property
     def row_quadrants(self) -> np.ndarray:
         """The position in `QUADRANTS` of each row."""
-        return _positions(self._classes)[self._entry]
+        return quadrant_of_entry(self._classes)[self._entry]
 
     def assessable(self, rate: Rate, min_count: int) -> np.ndarray:
         """Whether each group has enough rows behind this rate, from enough patients."""
@@ -78,15 +78,3 @@ class Counts:
             prior = self.resampler.random(f"prior {rate.name}").standard_gamma(0.5, (*events.shape, 2))
             self._smoothed[rate] = (events + prior[..., 0]) / (rows + prior[..., 0] + prior[..., 1])
         return self._smoothed[rate]
-
-
-def binary(confusion: np.ndarray) -> np.ndarray:
-    """Class 1 against the rest, as counts whose last axis follows `QUADRANTS`."""
-    classes = confusion.shape[-1]
-    entries = confusion.reshape(*confusion.shape[:-2], classes**2)
-    return entries if classes == 2 else entries @ np.eye(len(QUADRANTS), dtype=np.int64)[_positions(classes)]
-
-
-def _positions(classes: int) -> np.ndarray:
-    positive = np.arange(classes) == 1
-    return (2 * positive[:, None] + positive).ravel()

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fairbench.scoring.chance import Null
-from fairbench.scoring.counts import Counts, binary
-from fairbench.scoring.metrics import Gap
+from fairbench.scoring.counts import Counts
+from fairbench.scoring.metrics import Gap, binary
 from fairbench.scoring.resampling import (
     STORED,
     STORED_FOR_PARTS,

@@ -17,6 +17,23 @@ Quadrant = Literal["tn", "fp", "fn", "tp"]
 QUADRANTS: tuple[Quadrant, ...] = ("tn", "fp", "fn", "tp")
 
 
+def binary(confusion: np.ndarray) -> np.ndarray:
+    """Class 1 against the rest, as counts whose last axis follows `QUADRANTS`."""
+    classes = confusion.shape[-1]
+    entries = confusion.reshape(*confusion.shape[:-2], classes**2)
+    return (
+        entries
+        if classes == 2
+        else entries @ np.eye(len(QUADRANTS), dtype=np.int64)[quadrant_of_entry(classes)]
+    )
+
+
+def quadrant_of_entry(classes: int) -> np.ndarray:
+    """The position in `QUADRANTS` of each entry of a flattened confusion matrix."""
+    positive = np.arange(classes) == 1
+    return (2 * positive[:, None] + positive).ravel()
+
+
 @dataclass(frozen=True)
 class Rate:
     """The share of the rows in the quadrants `among` that are in the quadrants `events`."""
@@ -38,6 +55,10 @@ class Rate:
 
     def of(self, quadrants: np.ndarray) -> np.ndarray:
         return np.divide(*self.counts(quadrants))
+
+    def of_confusion(self, confusion: np.ndarray) -> np.ndarray:
+        """The rate in matrices `[..., label, decision]`, as a `CountMetric` is given them."""
+        return self.of(binary(confusion))
 
 
 TPR = Rate("tpr", ("tp",), ("tp", "fn"))
@@ -81,7 +102,8 @@ class CountMetric:
 
     label: str
     formula: Callable[[np.ndarray], np.ndarray]
-    higher_is_better: bool = True
+    higher_is_better: bool | None = True
+    """None if neither direction is better, in which case methods are not compared on it."""
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ class MetricScore(Estimate):
     label: str
     """The column heading. It differs when a setting changes the formula."""
     kind: MetricKind
-    higher_is_better: bool
+    higher_is_better: bool | None
+    """None if neither direction is better."""
     by_attribute: dict[str, AttributeScore] = {}
     """For a gap, whose `value` is the mean over the attributes that define it. Intersections, written
     `race*gender`, are listed here but stay out of that mean."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from fairbench.contract.outputs import Breach
 from fairbench.contract.plugins import (
     DatasetPlugin,
     GeneratorPlugin,
@@ -23,7 +24,7 @@ from fairbench.testing.datasets import DatasetChecks
 from fairbench.testing.generators import GeneratorChecks
 from fairbench.testing.methods import MethodChecks
 from fairbench.testing.metrics import MetricChecks
-from fairbench.testing.verdicts import Breach, Checks, Inapplicable, Verdict
+from fairbench.testing.verdicts import Checks, Inapplicable, Verdict
 
 CHECKS = ("valid_output", "inputs_unchanged", "repeatable", "row_order", "declared_needs")
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from fairbench.contract.plugins import GeneratorPlugin
 from fairbench.contract.settings import Settings
-from fairbench.testing.made_up import CALM, CONFUSED, made_up_cohort, standardised
+from fairbench.prepare.scaling import Scaler
+from fairbench.testing.made_up import CALM, CONFUSED, imputed, made_up_cohort
 from fairbench.testing.verdicts import ROUNDING, close, difference, require, require_unchanged
 
 NOTES = [CALM, "Heart rate 92, afebrile. Continue heparin.", CONFUSED]
@@ -22,7 +23,7 @@ class GeneratorChecks:
         self.plugin, self.settings = plugin, settings
         records = made_up_cohort().records
         assert records.series is not None
-        examples = {"demographics": records.demographics, "series": standardised(records.series.values)}
+        examples = {"demographics": records.demographics, "series": imputed(records.series.values)}
         self.values: Any = examples.get(plugin.modality, NOTES)
         self.given = deepcopy(self.values)
         self.generator = self._fitted(self.given)
@@ -57,7 +58,8 @@ class GeneratorChecks:
         stacked = (
             pd.get_dummies(pd.concat(draws)) if isinstance(moved, pd.DataFrame) else np.concatenate(draws)
         )
-        first, second = standardised(np.asarray(stacked, float)).reshape(2, DRAWS, -1)
+        values = np.asarray(stacked, float)
+        first, second = Scaler(values).transform(values).reshape(2, DRAWS, -1)
         noise = (first.var(0, ddof=1) + second.var(0, ddof=1)).mean() / DRAWS
         shift = np.square(first.mean(0) - second.mean(0)).mean()
         require(close(first, second) or shift <= BEYOND_NOISE * noise + ROUNDING, advice)

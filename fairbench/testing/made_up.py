@@ -11,9 +11,11 @@ import pandas as pd
 from fairbench.contract.inputs import Inputs, Pairs, Part, Training
 from fairbench.contract.plugins import Modality, Needs, TaskKind
 from fairbench.contract.records import MATCH, MISMATCH, UNKNOWN, Cohort, Criteria, FlowStep, Records, Series
+from fairbench.prepare.encoding import SeriesImputer, TableEncoder
 
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
 STEPS = 6
+MICE_ROUNDS = 1
 EMBEDDING_WIDTH = 16
 # The usual value and spread of each.
 VITALS = {"heart_rate": (85, 12), "respiratory_rate": (18, 3), "temperature": (37, 0.5)}
@@ -130,7 +132,7 @@ def _inputs(cohort: Cohort, needs: Needs) -> Inputs:
     inputs = Inputs(
         demographics=_encoded(records.demographics),
         static=_encoded(records.static),
-        series=None if series is None else standardised(series.values),
+        series=None if series is None else imputed(series.values),
         series_mask=None if series is None else series.mask.astype(np.float32),
         notes=np.stack([_embedded(note) for note in notes]) if notes and needs.note_embeddings else None,
         raw=_anonymous(records) if needs.raw_records else None,
@@ -142,25 +144,19 @@ def _inputs(cohort: Cohort, needs: Needs) -> Inputs:
     return replace(inputs, attributes=cohort.attributes if needs.attributes_at_prediction else None)
 
 
-def standardised(values: np.ndarray) -> np.ndarray:
-    """Scaled along the last axis, with gaps at the mean."""
-    rest = tuple(range(values.ndim - 1))
-    spread = np.nanstd(values, rest)
-    scaled = (values - np.nanmean(values, rest)) / np.where(spread > 0, spread, 1)
-    return np.nan_to_num(scaled).astype(np.float32)
+def imputed(series: np.ndarray) -> np.ndarray:
+    return SeriesImputer(series, MICE_ROUNDS).transform(series)
 
 
 def _encoded(frame: pd.DataFrame | None) -> np.ndarray | None:
-    if frame is None or frame.empty:
-        return None
-    quantities = frame.select_dtypes("number")
-    categories = [pd.get_dummies(frame[name]) for name in frame if name not in quantities]
-    return np.hstack([standardised(quantities.to_numpy(float)), *categories]).astype(np.float32)
+    return None if frame is None or frame.empty else TableEncoder(frame, MICE_ROUNDS).transform(frame)
 
 
 def _embedded(note: str) -> np.ndarray:
     random = np.random.default_rng(zlib.crc32(note.encode()))
-    return random.standard_normal(EMBEDDING_WIDTH, np.float32) * bool(note)
+    return (
+        random.standard_normal(EMBEDDING_WIDTH, np.float32) if note else np.zeros(EMBEDDING_WIDTH, np.float32)
+    )
 
 
 def _anonymous(records: Records) -> Records:

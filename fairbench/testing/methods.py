@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from fairbench.contract.inputs import Inputs, Part, Training
-from fairbench.contract.plugins import MethodPlugin, Modality, Needs, TaskKind
+from fairbench.contract.inputs import Part, Training
+from fairbench.contract.outputs import Breach, method_outputs
+from fairbench.contract.plugins import EXTRAS, MethodPlugin, Modality, Needs, TaskKind
 from fairbench.contract.settings import AttributeSettings, Settings
 from fairbench.discovery.choice import choose
 from fairbench.discovery.registry import installed
 from fairbench.testing.made_up import MODALITIES, made_up_cohort, made_up_training
-from fairbench.testing.verdicts import Breach, close, require, require_unchanged
+from fairbench.testing.verdicts import close, require, require_unchanged
 
-EXTRAS = ("counterparts", "attributes_at_prediction", "note_embeddings", "raw_records")
 PATIENTS: dict[TaskKind, int] = {"outcome": 200, "matching": 60}
 # Between them, these lack every modality that a dataset may lack.
 SPARSE: dict[TaskKind, tuple[set[Modality], ...]] = {
@@ -37,7 +37,7 @@ class MethodChecks:
                 raise
 
     def valid_output(self) -> None:
-        self._require_valid(self.output, len(self.test))
+        """Its scores and decisions were checked as they were made."""
         if hasattr(self.method, "represent"):
             shape = np.shape(self.method.represent(deepcopy(self.test.inputs)))
             require(
@@ -74,7 +74,7 @@ class MethodChecks:
             modalities = sorted({*sparse, *self.needs.modalities})
             training, test = self._data(self.needs, modalities)
             try:
-                self._require_valid(_output(self._fitted(training), test.inputs), len(test))
+                method_outputs(self._fitted(training), test.inputs)
             except Exception as error:
                 raise Breach(
                     f"It failed given only {', '.join(modalities)} ({type(error).__name__}: {error}). "
@@ -89,7 +89,7 @@ class MethodChecks:
         self.training, self.test = self._data(replace(self.needs, **extras))
         self.given, self.given_inputs = deepcopy((self.training, self.test.inputs))
         self.method = self._fitted(self.given)
-        self.output = _output(self.method, self.given_inputs)
+        self.output = method_outputs(self.method, self.given_inputs)
 
     def _runs_given(self, extra: str) -> bool:
         if getattr(self.needs, extra):
@@ -109,28 +109,8 @@ class MethodChecks:
         return method
 
     def _agrees(self, method: Any, rows: np.ndarray) -> bool:
-        output = _output(method, deepcopy(self.test.inputs).take(rows))
+        output = method_outputs(method, deepcopy(self.test.inputs).take(rows))
         return all(close(output[name], values[rows]) for name, values in self.output.items())
-
-    def _require_valid(self, output: dict[str, np.ndarray], examples: int) -> None:
-        matching = self.needs.kind == "matching"
-        scores, shape = output["scores"], (examples, 3) if matching else (examples,)
-        require(scores.shape == shape, f"predict returned the shape {scores.shape}, not {shape}.")
-        require(((scores >= 0) & (scores <= 1)).all(), "predict returned NaN, or values outside 0 to 1.")
-        require(not matching or close(scores.sum(1), np.ones(examples)), "Each row of predict must sum to 1.")
-        if (decisions := output.get("decisions")) is not None:
-            labels = range(3 if matching else 2)
-            require(
-                decisions.shape == (examples,) and np.isin(decisions, labels).all(),
-                f"decide must return one of the labels {list(labels)} for each example.",
-            )
-
-
-def _output(method: Any, inputs: Inputs) -> dict[str, np.ndarray]:
-    scores = np.array(method.predict(inputs))
-    if not hasattr(method, "decide"):
-        return {"scores": scores}
-    return {"scores": scores, "decisions": np.array(method.decide(inputs, scores.copy()))}
 
 
 def _with_attribute(settings: Settings) -> Settings:

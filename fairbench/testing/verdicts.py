@@ -8,6 +8,8 @@ from typing import Any, Literal, Protocol
 import numpy as np
 import pandas as pd
 
+from fairbench.contract.outputs import Breach
+
 # Float32 sums differ by about this much when a batch is arranged differently.
 ROUNDING = 1e-4
 
@@ -17,10 +19,6 @@ class Verdict:
     check: str
     status: Literal["passed", "failed", "skipped"]
     detail: str = ""
-
-
-class Breach(Exception):
-    """The plugin broke the contract. The message says how, and what to change."""
 
 
 class Inapplicable(Exception):

@@ -43,8 +43,10 @@ class Paraphraser(ABC):
         for passage, draft, scrubbed in zip(passages, drafts, scrub(drafts), strict=True):
             faults = content_findings(passage, scrubbed)
             accepted[passage] = passage if faults else scrubbed.strip()
+            found = [*faults, "fallback"] if faults else []
             # Scrubbing has mended a demographic cue, so that alone is no reason to fall back.
-            found = [*faults, *["fallback"] * bool(faults), *["demographic_cues"] * (scrubbed != draft)]
+            if scrubbed != draft:
+                found.append("demographic_cues")
             counts.update(dict.fromkeys(found, uses[passage]))
         total = max(uses.total(), 1)
         self._rates = {name: counts[name] / total for name in (*FINDINGS, "fallback")}

@@ -72,7 +72,8 @@ def phrase_pattern(phrases: Iterable[str]) -> str:
             re.escape(letter) + branches([ending[1:] for ending in group])
             for letter, group in groupby(filter(None, endings), key=lambda ending: ending[0])
         ]
-        options += [""] * ("" in endings)
+        if "" in endings:
+            options.append("")
         return options[0] if len(options) == 1 else f"(?:{'|'.join(options)})"
 
     return rf"(?<![\w/-]){branches(sorted(set(phrases)))}(?![\w/-])"

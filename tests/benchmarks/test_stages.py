@@ -34,18 +34,18 @@ def time_stages(patients):
     seconds = {}
     study = build_study(method="fairehr_clp,erm,gbdt", dataset="mimic4", set=settings)
     plan, seconds["simulate and extract"] = timed(Plan, study)
-    (board,) = plan.boards
-    notes, seconds["scrub"] = timed(scrub, board.cohort.records.notes)
+    (planned,) = plan.tasks
+    notes, seconds["scrub"] = timed(scrub, planned.cohort.records.notes)
     plugin = installed().generator("rule_paraphrase")
     _, seconds["paraphrase"] = timed(plugin.factory(plugin.settings()).generate, notes, seed=0, device="cpu")
-    stages = Stages(board.rows[0].cells[0], plan.registry, "cpu")
+    stages = Stages(planned.rows[0].cells[0], plan.registry, "cpu")
     with one_thread():
         _, seconds["MICE"] = timed(stages.series)
         _, seconds["GAN"] = timed(stages.series_counterparts)
-    for row in board.rows:
+    for row in planned.rows:
         _, seconds[row.method] = timed(fit_cell, row.cells[0], plan.registry, "cpu")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    return {"patients": len(board.cohort), **seconds, "peak MB": peak}
+    return {"patients": len(planned.cohort), **seconds, "peak MB": peak}
 
 
 @pytest.mark.parametrize("patients", SIZES)

@@ -6,7 +6,7 @@ from fairbench.cli.studies import study_command
 from fairbench.study import Study
 
 if TYPE_CHECKING:
-    from fairbench.results.run_report import RunReport
+    from fairbench.results.report import Report
 
 
 def register(app: typer.Typer) -> None:
@@ -16,15 +16,15 @@ def register(app: typer.Typer) -> None:
     app.add_typer(ablate, name="ablate")
 
 
-def modalities(study: Study) -> "RunReport":
+def modalities(study: Study) -> "Report":
     """Demographics with every subset of the other inputs."""
     from fairbench.operations.ablations import experiments
 
     return experiments.modalities(study)
 
 
-def components(study: Study) -> "RunReport":
-    """With and without the contrastive loss and Dynamic Relevance."""
+def components(study: Study) -> "Report":
+    """A method with and without each of its components."""
     from fairbench.operations.ablations import experiments
 
     return experiments.components(study)
@@ -33,10 +33,10 @@ def components(study: Study) -> "RunReport":
 def sweep(
     study: Study,
     setting: Annotated[
-        str | None, typer.Argument(help="By default fairehr_clp.alpha or fairpm.weight.")
+        str | None, typer.Argument(help="Such as erm.dropout; by default the method's own.")
     ] = None,
     values: Annotated[str | None, typer.Argument(help="Comma-separated, such as 0,0.5,1.")] = None,
-) -> "RunReport":
+) -> "Report":
     """Vary one setting, and plot utility against the gaps."""
     from fairbench.operations.ablations import experiments
 

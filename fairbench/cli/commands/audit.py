@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from fairbench.cli.options import FormatOption, IntersectOption, SetOption, parse_assignments
+from fairbench.cli.options import FormatOption, SetOption, parse_assignments
+from fairbench.results.details import AUDIT_DETAILS, parse_details
 
 
 def register(app: typer.Typer) -> None:
@@ -21,7 +22,9 @@ def audit(
     ] = None,
     threshold: Annotated[float, typer.Option(metavar="T", help="A score at or above it is positive.")] = 0.5,
     positive: Annotated[str | None, typer.Option(metavar="V", help="The label that is the event.")] = None,
-    intersect: IntersectOption = None,
+    intersect: Annotated[
+        str | None, typer.Option(metavar="A*B", help="Also score these intersections.")
+    ] = None,
     min_count: Annotated[int, typer.Option(metavar="N", help="Fewest rows behind a rate in a gap.")] = 11,
     metric: Annotated[str, typer.Option(metavar="A,B", help="Columns to show; JSON and CSV hold all.")] = "",
     reference: Annotated[
@@ -29,18 +32,15 @@ def audit(
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Seed of the resamples.")] = 0,
     resamples: Annotated[int, typer.Option(metavar="N", help="0 gives values alone, with no tests.")] = 1000,
-    show: Annotated[
-        str, typer.Option(metavar="A,B", help="More tables: attributes, groups, comparisons.")
-    ] = "",
+    show: Annotated[str, typer.Option(metavar="A,B", help=f"More tables: {', '.join(AUDIT_DETAILS)}.")] = "",
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
     assignments: SetOption = None,
     format: FormatOption = "text",
 ) -> None:
     """Score any model's predictions, and tell real gaps from noise."""
     from fairbench.operations import audit as auditing
-    from fairbench.results.report import check_details
 
-    details = check_details(show)
+    details = parse_details(show, AUDIT_DETAILS)
     report = auditing.audit(
         file,
         label=label,

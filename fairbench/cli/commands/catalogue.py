@@ -6,9 +6,11 @@ import typer
 
 from fairbench.cli.options import FormatOption
 from fairbench.contract.plugins import (
+    EXTRAS,
     DatasetPlugin,
     GeneratorPlugin,
     MethodPlugin,
+    Needs,
     OpenAccess,
     Plugin,
     Restricted,
@@ -77,10 +79,10 @@ def _facts(plugin: Plugin) -> list[tuple[str, str]]:
         facts.append(("Modality", plugin.modality))
     elif isinstance(plugin, MethodPlugin):
         needs = plugin.needs
-        wanted = [f"{needs.kind} task", *needs.modalities, *["counterparts"] * needs.counterparts]
-        facts.append(
-            ("Needs", ", ".join(wanted + ["attributes at prediction"] * needs.attributes_at_prediction))
-        )
+        extras = [
+            name.replace("_", " ") for name in EXTRAS if getattr(needs, name) and not getattr(Needs(), name)
+        ]
+        facts.append(("Needs", ", ".join([f"{needs.kind} task", *needs.modalities, *extras])))
         facts += [(f"Tunes ({preset})", ", ".join(space)) for preset, space in plugin.spaces.items()]
     return facts
 

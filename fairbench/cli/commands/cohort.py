@@ -1,6 +1,8 @@
+from typing import Any
+
 import typer
 
-from fairbench.cli import options
+from fairbench.cli.options import FormatOption, parse_assignments, with_study_options
 from fairbench.support.tables import render
 
 
@@ -8,16 +10,9 @@ def register(app: typer.Typer) -> None:
     app.command("cohort")(show_cohort)
 
 
-def show_cohort(
-    dataset: options.DatasetOption = None,
-    task: options.TaskOption = None,
-    data: options.DataOption = None,
-    set: options.SetOption = None,
-    export: options.ExportOption = None,
-    format: options.FormatOption = "text",
-) -> None:
+@with_study_options("dataset", "task", "data", "set", "export")
+def show_cohort(*, format: FormatOption = "text", **given: Any) -> None:
     """Show a cohort's flow, prevalence by group and coverage by variable."""
     from fairbench.operations.cohort import cohort
 
-    report = cohort(dataset, task=task, data=data, set=options.parse_assignments(set), export=export)
-    print(render(report.tables, format))
+    print(render(cohort(set=parse_assignments(given.pop("set")), **given).tables, format))

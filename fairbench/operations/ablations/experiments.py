@@ -7,36 +7,25 @@ from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
+from fairbench.contract.plugins import Ablations, MethodPlugin
 from fairbench.contract.settings import as_typed
 from fairbench.discovery.choice import HIDDEN_PATH, holds_local_path
 from fairbench.discovery.registry import installed
 from fairbench.operations.run import carry_out
-from fairbench.results.run_report import RunReport
+from fairbench.results.report import Report
 from fairbench.runner.planning.plan import Plan, TaskPlan, Variant
 from fairbench.study import Study, build_study
 from fairbench.support.errors import UserError, unknown_name
 from fairbench.support.progress import announce
 from fairbench.support.writing import file_stem
 
-DEFAULT_METHOD = "fairehr_clp"
-DEFAULT_SWEEPS = {"outcome": f"{DEFAULT_METHOD}.alpha", "matching": "fairpm.weight"}
-DEFAULT_VALUES = {
-    DEFAULT_SWEEPS["outcome"]: ("0", "0.2", "0.4", "0.6", "0.8", "1"),
-    DEFAULT_SWEEPS["matching"]: ("0", "0.5", "1", "2", "4", "8"),
-}
-SWITCHES = ("contrastive", "dynamic_relevance")
-COMPONENTS = {
-    "no CL, no DR": (False, False),
-    "no CL": (False, True),
-    "no DR": (True, False),
-    "full": (True, True),
-}
+DEFAULT_METHODS = {"outcome": "fairehr_clp", "matching": "fairpm"}
 LETTERS = {"demographics": "D", "static": "S", "series": "L", "notes": "N", "codes": "C"}
 
 
 def ablate(
     experiment: str, setting: str | None = None, values: Iterable[Any] | None = None, **options: Any
-) -> RunReport | list[Path]:
+) -> Report | list[Path]:
     """Run `modalities`, `components`, `sweep` (of `setting` over `values`) or `tsne` (by the attribute
     `setting`). The options are those of `fairbench.run`. `tsne` returns its figures' paths."""
     study = build_study(**options)
@@ -49,7 +38,7 @@ def ablate(
     return modalities(study) if experiment == "modalities" else components(study)
 
 
-def modalities(study: Study) -> RunReport:
+def modalities(study: Study) -> Report:
     """Demographics with every subset of the other inputs."""
     study = _with_method(study)
     whole = Plan(study)
@@ -68,26 +57,30 @@ def modalities(study: Study) -> RunReport:
     return report
 
 
-def components(study: Study) -> RunReport:
+def components(study: Study) -> Report:
+    """A row for each combination of components that the method declares."""
     study = _with_method(study)
-    report = carry_out(_plans(study, [_component_variant(study, name) for name in COMPONENTS]))
-    report.notes.append(
-        "CL: the contrastive loss. DR: Dynamic Relevance. Without CL, counterparts are examples."
-    )
+    report = carry_out(_plans(study, _component_variants(study)))
+    report.notes += filter(None, [_ablations(study.method[0]).legend])
     return report
 
 
-def sweep(study: Study, setting: str | None, values: Iterable[Any] | None) -> RunReport:
+def sweep(study: Study, setting: str | None, values: Iterable[Any] | None) -> Report:
+    """A row for each value of one setting. Both default to what the method declares."""
     from fairbench.operations.ablations.trade_off import draw_trade_offs, swept_value
 
-    setting = setting or DEFAULT_SWEEPS[installed().dataset(study.dataset[0]).kind]
+    if not setting:
+        method = _default_method(study)
+        if method not in study.method:
+            method = next((name for name in study.method if _ablations(name).sweeps), method)
+        setting = f"{method}.{next(iter(_ablations(method).sweeps))}"
     owner, _, key = setting.partition(".")
     if isinstance(values, str):
         values = [value.strip() for value in values.split(",")]
-    values = list(DEFAULT_VALUES.get(setting, ()) if values is None else values)
+    values = list(_ablations(owner).sweeps.get(key, ()) if values is None else values)
     if not key or not values:
         raise UserError("Name a setting and its values, as in: fairbench ablate sweep erm.dropout 0,0.1,0.3")
-    study = _with_method(study, owner if owner in installed().of_kind("method") else DEFAULT_METHOD)
+    study = _with_method(study, owner if owner in installed().of_kind("method") else None)
     variants = []
     for number, (text, value) in enumerate({as_typed(value): value for value in values}.items(), 1):
         shown = f"{HIDDEN_PATH}-{number}" if holds_local_path(value) else text
@@ -106,7 +99,7 @@ def sweep(study: Study, setting: str | None, values: Iterable[Any] | None) -> Ru
 
 
 def tsne(study: Study, attribute: str | None) -> list[Path]:
-    """The first fold's test patients. With no method named: FairEHR-CLP without CL and DR, and in full."""
+    """Draw the first fold's test patients. With no method named, draw the default bare and in full."""
     from fairbench.operations.ablations.projection import draw_projection
 
     folder = study.export
@@ -116,7 +109,8 @@ def tsne(study: Study, attribute: str | None) -> list[Path]:
         plans = [Plan(study)]
     else:
         study = _with_method(study)
-        plans = _plans(study, [_component_variant(study, name) for name in ("no CL, no DR", "full")])
+        barest, *_, full = _component_variants(study)
+        plans = _plans(study, [barest, full])
     paths = []
     for task_plans in zip(*(plan.tasks for plan in plans), strict=True):
         paths.append(folder / f"tsne-{file_stem(task_plans[0].name)}.png")
@@ -127,19 +121,37 @@ def tsne(study: Study, attribute: str | None) -> list[Path]:
 
 def _subsets(plan: Plan, planned: TaskPlan) -> list[tuple[str, ...]]:
     present = [name for name in planned.cohort.records.modalities if name in plan.planner.prepare.modalities]
-    always = ("demographics",) * ("demographics" in present)
+    always = ("demographics",) if "demographics" in present else ()
     others = [name for name in present if name not in always]
     chosen = (always + some for size in range(len(others) + 1) for some in combinations(others, size))
     return list(filter(None, chosen))
 
 
-def _with_method(study: Study, default: str = DEFAULT_METHOD) -> Study:
-    return study.model_copy(update={"method": study.method or (default,)})
+def _default_method(study: Study) -> str:
+    return DEFAULT_METHODS[installed().dataset(study.dataset[0]).kind]
 
 
-def _component_variant(study: Study, name: str) -> Variant:
-    switches = dict(zip(SWITCHES, COMPONENTS[name], strict=True))
-    return Variant(name, {f"{method}.{key}": on for method in study.method for key, on in switches.items()})
+def _with_method(study: Study, default: str | None = None) -> Study:
+    return study.model_copy(update={"method": study.method or (default or _default_method(study),)})
+
+
+def _ablations(method: Any) -> Ablations:
+    """What a method, by name or as a record, declares. Anything else declares nothing."""
+    plugin = installed().plugins.get(method) if isinstance(method, str) else method
+    return plugin.ablations if isinstance(plugin, MethodPlugin) else Ablations()
+
+
+def _component_variants(study: Study) -> list[Variant]:
+    """The first method's rows, whose settings every method of the study must have."""
+    components = _ablations(study.method[0]).components
+    if not components:
+        able = [name for name in installed().of_kind("method") if _ablations(name).components]
+        raise UserError(f"{study.method[0]} declares no components. Choose from: {', '.join(able)}.")
+    names = [getattr(method, "name", method) for method in study.method]
+    return [
+        Variant(row, {f"{name}.{key}": value for name in names for key, value in settings.items()})
+        for row, settings in components.items()
+    ]
 
 
 def _plans(study: Study, variants: Sequence[Variant]) -> list[Plan]:
@@ -149,5 +161,5 @@ def _plans(study: Study, variants: Sequence[Variant]) -> list[Plan]:
 
 
 def _unannounced() -> AbstractContextManager[object]:
-    """Further plans of one study would only repeat what the first has announced."""
+    """Silence planning, since further plans of one study would repeat what the first announced."""
     return redirect_stderr(StringIO())

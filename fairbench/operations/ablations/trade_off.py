@@ -9,11 +9,8 @@ from matplotlib.figure import Figure
 
 from fairbench.results.privacy import publish
 from fairbench.results.schema import Result
+from fairbench.results.score_tables import default_columns
 from fairbench.support.writing import file_stem, replacing
-
-DEFAULT_AXES = {None: ("f1", "eo", "eddi")} | dict.fromkeys(
-    ("criterion", "trial"), ("accuracy", "dp", "equal_opportunity")
-)
 
 
 def swept_value(label: str, key: str) -> str:
@@ -29,8 +26,7 @@ def draw_trade_offs(results: Sequence[Result], key: str, shown: Sequence[str], o
     for result in results:
         boards.setdefault((result.dataset, result.task, result.level), []).append(publish(result))
     for board, rows in boards.items():
-        wanted = shown if len(shown) > 1 else DEFAULT_AXES[rows[0].level]
-        utility, *gaps = wanted
+        utility, *gaps = shown if len(shown) > 1 else _default_axes(rows[0])
         title = " ".join(filter(None, board))
         path = out / f"sweep-{file_stem(f'{title} {key}')}.png"
         with rc_context({"text.parse_math": False}), replacing(path) as partial:
@@ -44,6 +40,14 @@ def draw_trade_offs(results: Sequence[Result], key: str, shown: Sequence[str], o
             figure.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False)
             figure.savefig(partial, dpi=130)
         yield path
+
+
+def _default_axes(result: Result) -> list[str]:
+    """The last of the headline utilities, which rests on decisions as gaps do, and then the headline gaps."""
+    metrics = result.scores.metrics
+    headline = default_columns({result.label: result.scores}, result.kind)
+    utilities = [name for name in headline if metrics[name].kind == "utility"]
+    return [*utilities[-1:], *(name for name in headline if metrics[name].kind == "gap")]
 
 
 def _draw_panel(axes: Axes, rows: Sequence[Result], utility: str, gap: str, key: str) -> None:

@@ -94,7 +94,8 @@ class Plan:
             if name in self.named and not (self.variant and self.variant.optional):
                 raise UserError(f"{name} cannot run on {planned.source.name}: {reason}") from None
             note = f"Skipped {name} on {planned.source.name}: {reason}"
-            self.notes += [note] * (note not in self.notes)
+            if note not in self.notes:
+                self.notes.append(note)
 
     def _fits(self, kind: str) -> str:
         datasets = sorted(self.registry.of_kind("dataset").items())

@@ -13,8 +13,6 @@ from fairbench.runner.planning.plan import Plan, TaskPlan
 from fairbench.runner.planning.rows import DEFAULT_GENERATORS, Row
 from fairbench.study import Study
 
-ECHOED_OPTIONS = ("preset", "folds", "seed", "tune", "min_count", "intersect")
-
 
 def row_label(plan: Plan, row: Row) -> str:
     """The method's name, with its attribute and whatever else tells it from the preset's."""
@@ -36,7 +34,7 @@ def row_label(plan: Plan, row: Row) -> str:
 
 
 def provenance(plan: Plan, planned: TaskPlan, row: Row, details: Sequence[dict[str, Any]]) -> Provenance:
-    """`details` are those of the row's cells."""
+    """Record how a row was made, given the details that its cells stored."""
     study = plan.study
     choices: list[Choice[Any]] = [planned.source.choice, *row.methods, *row.generators]
     choices += [metric for metric in plan.metrics if metric.changed]
@@ -78,9 +76,7 @@ def _command(plan: Plan, planned: TaskPlan, row: Row) -> str:
     words += ["--task", planned.task.name]
     if source.data is not None and not source.simulated:
         words += ["--data", HIDDEN_PATH]
-    for option in ECHOED_OPTIONS:
-        if (value := getattr(study, option)) != Study.model_fields[option].default:
-            words += [f"--{option.replace('_', '-')}", as_typed(value)]
+    words += study.echo()
     if generators := _named_generators(row, study):
         words += ["--generator", as_typed(generators)]
     assignments = _assignments("dataset", source.choice.changed)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbench.contract.inputs import Inputs, Part
+from fairbench.contract.outputs import method_outputs, predicted
 from fairbench.discovery.registry import Registry
 from fairbench.protocol.operating_points import best_f1_threshold
 from fairbench.runner.training.cell import Cell
@@ -41,40 +41,22 @@ def _fit(cell: Cell, registry: Registry, device: str, folder: Path) -> None:
     validation = training.validation.take(np.arange(len(training.validation)))
     with one_thread():
         method.fit(training)
-        held_out, scores = _predict(method, validation.inputs), _predict(method, data.test)
-        arrays = {"scores": scores, "decisions": _decide(method, data.test, scores, validation, held_out)}
+        held_out, arrays = predicted(method, validation.inputs), method_outputs(method, data.test)
+        if "decisions" not in arrays:
+            scores = arrays["scores"]
+            matching = scores.ndim == 2
+            decisions = (
+                scores.argmax(1) if matching else scores >= best_f1_threshold(validation.labels, held_out)
+            )
+            arrays["decisions"] = decisions.astype(np.int8)
         if data.swapped is not None:
-            arrays["swapped"] = _predict(method, data.swapped)
+            arrays["swapped"] = predicted(method, data.swapped)
         if cell.represent:
             arrays["representations"] = method.represent(data.test)
     np.savez(folder / ARRAYS, allow_pickle=False, **arrays)
     merit = validation_merit(validation.labels, held_out)
     details = {"device": device.partition(":")[0], "merit": merit, "quality": data.quality, "tuned": {}}
     (folder / DETAILS).write_text(json.dumps(details))
-
-
-def _predict(method: Any, inputs: Inputs) -> np.ndarray:
-    scores = np.asarray(method.predict(inputs), dtype=np.float64)
-    shape = (len(inputs), 3) if inputs.pairs else (len(inputs),)
-    if scores.shape != shape:
-        raise ValueError(f"predict must return the shape {shape}, not {scores.shape}")
-    if not np.all((scores >= 0) & (scores <= 1)):
-        raise ValueError("predict must return probabilities, but some are missing or outside 0 to 1")
-    return scores
-
-
-def _decide(
-    method: Any, test: Inputs, scores: np.ndarray, validation: Part, held_out: np.ndarray
-) -> np.ndarray:
-    if hasattr(method, "decide"):
-        decisions = np.asarray(method.decide(test, scores.copy()))
-        if decisions.shape != (len(test),) or not np.isin(decisions, range(3 if test.pairs else 2)).all():
-            raise ValueError("decide must return one label for each example")
-    elif test.pairs:
-        decisions = scores.argmax(axis=1)
-    else:
-        decisions = scores >= best_f1_threshold(validation.labels, held_out)
-    return decisions.astype(np.int8)
 
 
 def validation_merit(labels: np.ndarray, scores: np.ndarray) -> float:

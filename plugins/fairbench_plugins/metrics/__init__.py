@@ -43,29 +43,52 @@ def _metric(name: str, summary: str, **options: Any) -> MetricPlugin:
     return MetricPlugin(name=name, summary=summary, factory=_factory(name), **options)
 
 
+def _share(name: str, summary: str, **options: Any) -> MetricPlugin:
+    return _metric(name, summary, limits=(0, 1), **options)
+
+
 @hookimpl
 def fairbench_metrics() -> list[MetricPlugin]:
     outcome = ("outcome",)
     return [
-        _metric("auroc", "Area under the ROC curve.", kinds=outcome),
-        _metric("auprc", "Area under the precision-recall curve, as average precision.", kinds=outcome),
-        _metric("f1", "F1 of the positive class; macro F1 for three classes.", settings=F1Settings),
-        _metric("accuracy", "Share of decisions that are right."),
-        _metric("brier", "Mean squared error of the probabilities.", kinds=outcome),
-        _metric("worst_auroc", "The lowest AUROC in any group large enough to assess.", kinds=outcome),
-        _metric(
+        _share("auroc", "Area under the ROC curve.", kinds=outcome, headline={"outcome": 1}, tunes=outcome),
+        _share("auprc", "Area under the precision-recall curve, as average precision.", kinds=outcome),
+        _share(
+            "f1",
+            "F1 of the positive class; macro F1 for three classes.",
+            settings=F1Settings,
+            headline={"outcome": 2, "matching": 2},
+            tunes=("matching",),
+        ),
+        _share("accuracy", "Share of decisions that are right.", headline={"matching": 1}),
+        _share("flagged", "Share of examples that are flagged."),
+        _share("sensitivity", "Share of those with the outcome who are flagged."),
+        _share("specificity", "Share of those without the outcome who are not flagged."),
+        _share("ppv", "Positive predictive value: share of those flagged who have the outcome."),
+        _share("brier", "Mean squared error of the probabilities.", kinds=outcome),
+        _share("worst_auroc", "The lowest AUROC in any group large enough to assess.", kinds=outcome),
+        _share(
             "eo",
             "Equalised odds: mean gap in TPR and FPR between groups.",
             settings=GapSettings,
             citation=FAIREHR_CLP,
+            headline={"outcome": 3},
         ),
-        _metric("equal_opportunity", "Gap in TPR between groups.", settings=GapSettings),
-        _metric(
+        _share(
+            "equal_opportunity", "Gap in TPR between groups.", settings=GapSettings, headline={"matching": 4}
+        ),
+        _share(
             "eddi",
             "How far groups' error rates lie from the overall one.",
             settings=EddiSettings,
             citation=FAIREHR_CLP,
+            headline={"outcome": 4},
         ),
-        _metric("dp", "Demographic parity: gap in the share flagged.", settings=GapSettings),
-        _metric("counterfactual", "Mean change in a score when only the demographic inputs are swapped."),
+        _share(
+            "dp",
+            "Demographic parity: gap in the share flagged.",
+            settings=GapSettings,
+            headline={"matching": 3},
+        ),
+        _share("counterfactual", "Mean change in a score when only the demographic inputs are swapped."),
     ]

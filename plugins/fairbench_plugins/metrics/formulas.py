@@ -8,6 +8,7 @@ from fairbench import Settings
 from fairbench.scoring import (
     ERROR_RATE,
     FPR,
+    PPV,
     SELECTION_RATE,
     TPR,
     CountMetric,
@@ -36,6 +37,22 @@ def auprc(settings: Settings) -> RankingMetric:
 
 def accuracy(settings: Settings) -> CountMetric:
     return CountMetric("Accuracy", lambda counts: np.trace(counts, axis1=-2, axis2=-1) / counts.sum((-2, -1)))
+
+
+def flagged(settings: Settings) -> CountMetric:
+    return CountMetric("Flagged", SELECTION_RATE.of_confusion, higher_is_better=None)
+
+
+def sensitivity(settings: Settings) -> CountMetric:
+    return CountMetric("Sensitivity", TPR.of_confusion)
+
+
+def specificity(settings: Settings) -> CountMetric:
+    return CountMetric("Specificity", lambda counts: 1 - FPR.of_confusion(counts))
+
+
+def ppv(settings: Settings) -> CountMetric:
+    return CountMetric("PPV", PPV.of_confusion)
 
 
 def f1(settings: F1Settings) -> CountMetric:

@@ -65,7 +65,10 @@ def test_json_has_every_metric_and_no_replicates(results):
     assert "replicates" not in text
     assert printed["results"][1]["metrics"]["eo"]["by_attribute"]["gender"]["p_value"] < 0.01
     assert "gender" in printed["results"][2]["levelled_down"]["eo"]
-    assert len(printed["comparisons"]) == 3 * len(printed["results"][0]["metrics"])
+    ranked = {
+        name for name, m in printed["results"][0]["metrics"].items() if m["higher_is_better"] is not None
+    }
+    assert {comparison["metric"] for comparison in printed["comparisons"]} == ranked
 
 
 def test_csv_is_one_table_that_matches_the_frame(results):

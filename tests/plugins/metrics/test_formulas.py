@@ -28,6 +28,10 @@ def test_utility_agrees_with_scikit_learn(decimals):
     assert found["brier"] == exactly(sklearn.brier_score_loss(labels, scores))
     assert found["f1"] == exactly(sklearn.f1_score(labels, scores >= 0.5))
     assert found["accuracy"] == exactly(sklearn.accuracy_score(labels, scores >= 0.5))
+    assert found["flagged"] == exactly(np.mean(scores >= 0.5))
+    assert found["sensitivity"] == exactly(sklearn.recall_score(labels, scores >= 0.5))
+    assert found["specificity"] == exactly(sklearn.recall_score(labels, scores >= 0.5, pos_label=0))
+    assert found["ppv"] == exactly(sklearn.precision_score(labels, scores >= 0.5))
     assert found["worst_auroc"] == exactly(
         min(sklearn.roc_auc_score(g["label"], g["score"]) for g in by_group)
     )
@@ -84,7 +88,7 @@ def test_a_group_without_positives_is_left_out_of_tpr_but_not_of_fpr():
 def test_one_class_is_undefined_not_zero():
     found = values(*from_counts(a=(20, 5, 0, 0), b=(15, 10, 0, 0)))
     undefined = {name for name, value in found.items() if value is None}
-    assert undefined == {"auroc", "auprc", "f1", "worst_auroc", "eo", "equal_opportunity"}
+    assert undefined == {"auroc", "auprc", "f1", "sensitivity", "worst_auroc", "eo", "equal_opportunity"}
 
 
 def test_counterfactual_needs_swapped_scores():

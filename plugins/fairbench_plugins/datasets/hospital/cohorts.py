@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fairbench import Cohort, FlowStep, Records, UserError
+from fairbench import Cohort, FlowStep, Records, SimulationSettings, UserError
 from fairbench.files import age_bands
 
 from .folder import Folder
@@ -110,6 +110,7 @@ class Extract:
                 "Check that the tables are whole and of one release, or give their ids in dataset.code_lists."
             )
         counts = {**+Counter(self.counts), **self.means.counts(), **+self.notes.dropped, **unlisted}
+        simulated = isinstance(settings, SimulationSettings)
         everyone = Cohort(
             records=records,
             labels=np.zeros(len(stays)),
@@ -117,12 +118,12 @@ class Extract:
             flow=tuple(self.selection.flow),
             counts={**counts, "Patients with no note": texts.count("")},
             remarks=(
-                *([SIMULATED] if folder.simulated else []),
+                *([SIMULATED] if simulated else []),
                 *([LEAKY_NOTES] if settings.discharge_summaries else []),
                 *([] if any(texts) else [NO_NOTES]),
                 *self.remarks,
             ),
-            release=f"Simulated in the layout of {self.release}" if folder.simulated else self.release,
+            release=f"Simulated in the layout of {self.release}" if simulated else self.release,
         )
         return {task: _labelled(everyone, outcome) for task, outcome in self.outcomes.items()}
 

@@ -17,7 +17,6 @@ from .scanning import Scan, SourceTable
 DEEPEST = 6
 TABLE_FILE = re.compile(r"(?P<stem>.+?)\.(csv|csv\.gz|parquet)", re.IGNORECASE)
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
-SIMULATED_MARK = "SIMULATED.txt"
 # A table and a column that only this source has.
 SIGNATURES = {
     "mimic4": ("MIMIC-IV", "patients", "anchor_age"),
@@ -42,10 +41,6 @@ class Folder:
         self.stems = {
             path: found["stem"].lower() for path in self.paths if (found := TABLE_FILE.fullmatch(path.name))
         }
-
-    @property
-    def simulated(self) -> bool:
-        return any(path.name == SIMULATED_MARK for path in self.paths)
 
     def files(self, name: str) -> list[Path]:
         """The table's one file, or its shards; none if it is absent."""

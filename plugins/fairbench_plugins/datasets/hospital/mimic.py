@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairbench import Cohort, Task, UserError, unknown_name
+from fairbench import Cohort, SimulationSettings, Task, UserError, unknown_name
 
 from .admissions import UNSOUND, follow_up, is_sound
 from .cohorts import SAME_RELEASE, Extract, Outcome, Selection, has_code, readmission
@@ -92,7 +92,8 @@ class MimicLoader(ABC, Generic[S]):
             self.chartevents,
             LABEVENTS,
         ]
-        if lacks := folder.lacks(required + [SERVICES] * self.settings.surgical_service, [D_LABITEMS]):
+        services = [SERVICES] if self.settings.surgical_service else []
+        if lacks := folder.lacks([*required, *services], [D_LABITEMS]):
             raise folder.refuse(self.dataset, lacks, "Give the folder of the release as PhysioNet ships it.")
         for table in required:
             if not folder.has_rows(table):
@@ -112,7 +113,7 @@ class MimicLoader(ABC, Generic[S]):
         diagnoses = _frame(folder, self.diagnoses, hadm_id=stays["admission"])
         outcomes = self._outcomes(diagnoses, stays, admissions, assessments)
         uncoded = ~stays["admission"].isin(diagnoses["admission"])
-        if uncoded.mean() > MOST_UNCODED and not folder.simulated:
+        if uncoded.mean() > MOST_UNCODED and not isinstance(self.settings, SimulationSettings):
             remarks.append(f"{self.diagnoses.name} lacks many of the cohort's admissions. {SAME_RELEASE}")
         counts = {
             UNSOUND: int((~is_sound(admissions)).sum()),

@@ -45,8 +45,8 @@ class Mimic4Loader(MimicLoader[Mimic4Settings]):
 
         if self.settings.notes:
             folder = Folder(self.settings.notes)
-        summaries = [DISCHARGE] * self.settings.discharge_summaries
-        required = summaries or [RADIOLOGY] * bool(self.settings.notes)
+        summaries = [DISCHARGE] if self.settings.discharge_summaries else []
+        required = summaries or ([RADIOLOGY] if self.settings.notes else [])
         if lacks := folder.lacks(required, [] if RADIOLOGY in required else [RADIOLOGY]):
             raise folder.refuse(self.dataset, lacks, "Give MIMIC-IV-Note with --set dataset.notes=FOLDER.")
         readers: list[Reader] = []

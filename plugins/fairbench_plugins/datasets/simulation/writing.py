@@ -15,7 +15,6 @@ from isal import igzip
 
 from fairbench import SimulationSettings, track
 
-from ..hospital.folder import SIMULATED_MARK
 from .patients import BATCH, Batch, batches
 
 
@@ -32,10 +31,6 @@ class Sheet:
 
 def write(settings: SimulationSettings, folder: Path, layout: Callable[[Batch], Iterable[Sheet]]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / SIMULATED_MARK).write_text(
-        f"Simulated by fairbench: {settings.patients} patients, bias {settings.bias}, "
-        f"seed {settings.simulation_seed}. Nobody in these files is real.\n"
-    )
     files: dict[str, igzip.IGzipFile] = {}
     written: Counter[str] = Counter()
     with ExitStack() as stack:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fairbench import Cohort
+from fairbench import Cohort, SimulationSettings
 
 from ..hospital.admissions import FOLLOW_UP, UNSOUND, follow_up, is_sound, with_episodes
 from ..hospital.blocks import header
@@ -69,6 +69,10 @@ class StarrLoader:
         untimed = int((stays["start"] == stays["start"].dt.normalize()).sum())
         outcomes: dict[str, Outcome] = {task: Outcome(labels) for task, labels in conditions.positive.items()}
         columns = header(folder.files(omop.VISITS.name)[0])
+        if untimed:
+            remarks.insert(0, BY_DAY)
+        if not isinstance(settings, SimulationSettings):
+            remarks.insert(0, RECONSTRUCTION)
         return Extract(
             selection=selection,
             means=measurements.means,
@@ -80,7 +84,7 @@ class StarrLoader:
                 UNSOUND: int((~is_sound(admissions)).sum()),
                 "Patients whose operation has no time of day": untimed,
             },
-            remarks=[RECONSTRUCTION] * (not folder.simulated) + [BY_DAY] * bool(untimed) + remarks,
+            remarks=remarks,
         ).cohorts(folder, lists, settings)
 
     def _check(self, folder: Folder) -> list[str]:

@@ -96,13 +96,16 @@ class TableLoader:
             series=series,
             notes=None if notes is None else notes.fillna("").tolist(),
         )
+        remarks = [] if settings.patient else [NO_PATIENT]
+        if kept_suspects:
+            remarks.append(KEPT)
         cohort = Cohort(
             records=records,
             labels=labels,
             record=np.arange(len(table)),
             flow=(FlowStep("Rows", len(table)),),
             counts=counts,
-            remarks=(NO_PATIENT,) * (not settings.patient) + (KEPT,) * kept_suspects,
+            remarks=tuple(remarks),
         )
         return {"outcome": cohort}
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from fairbench import Method, MethodPlugin, Needs, Range, hookimpl
+from fairbench import Ablations, Method, MethodPlugin, Needs, Range, hookimpl
 from fairbench.nn import PAPER_NETWORK, NetworkSettings, trainer_spaces
 
 
@@ -25,6 +25,18 @@ class ClpSettings(NetworkSettings):
     )
 
 
+ABLATIONS = Ablations(
+    components={
+        "no CL, no DR": {"contrastive": False, "dynamic_relevance": False},
+        "no CL": {"contrastive": False, "dynamic_relevance": True},
+        "no DR": {"contrastive": True, "dynamic_relevance": False},
+        "full": {"contrastive": True, "dynamic_relevance": True},
+    },
+    legend="CL: the contrastive loss. DR: Dynamic Relevance. Without CL, counterparts are examples.",
+    sweeps={"alpha": (0, 0.2, 0.4, 0.6, 0.8, 1)},
+)
+
+
 def build(settings: ClpSettings) -> Method:
     from .method import FairEhrClp
 
@@ -42,6 +54,7 @@ def fairbench_methods() -> list[MethodPlugin]:
             settings=ClpSettings,
             presets={"paper": {**PAPER_NETWORK, "alpha": 0.6}},
             needs=Needs(modalities=("demographics",), counterparts=True),
+            ablations=ABLATIONS,
             spaces=trainer_spaces(
                 alpha=Range(0.1, 0.8),
                 tau=Range(0.1, 1.0, log=True),

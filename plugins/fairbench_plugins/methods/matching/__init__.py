@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fairbench import Method, MethodPlugin, Needs, Range, hookimpl
+from fairbench import Ablations, Method, MethodPlugin, Needs, Range, hookimpl
 from fairbench_plugins.methods.matching.settings import (
     AlcSettings,
     ComposeSettings,
@@ -44,6 +44,7 @@ def _plugin(
         needs=Needs(
             kind="matching", raw_records=issubclass(settings, ComposeSettings), note_embeddings=False
         ),
+        ablations=Ablations(sweeps=space),
         spaces={
             "fast": {"learning_rate": Range(1e-3, 2e-2, log=True), "width": (16, 32, 64), **space},
             "paper": {"learning_rate": Range(1e-4, 3e-3, log=True), **space},
@@ -59,7 +60,7 @@ def fairbench_methods() -> list[MethodPlugin]:
             "COMPOSE with a constraint that evens out its discrepancy loss between groups.",
             FAIRPM,
             FairPmSettings,
-            weight=(0.0, 0.5, 1.0, 2.0, 4.0, 8.0),
+            weight=(0, 0.5, 1, 2, 4, 8),
         ),
         _plugin(
             "compose",

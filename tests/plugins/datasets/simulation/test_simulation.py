@@ -29,7 +29,7 @@ def folders(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cohorts(folders):
-    return {name: load(name, folder) for name, folder in folders.items()}
+    return {name: load(f"{name}-simulated", folder) for name, folder in folders.items()}
 
 
 @pytest.mark.parametrize("name", ["mimic3", "starr"])
