@@ -26,6 +26,7 @@ from .contract.records import FlowStep as FlowStep
 from .contract.records import Records as Records
 from .contract.records import Series as Series
 from .contract.settings import AttributeSettings as AttributeSettings
+from .contract.settings import CrossFitSettings as CrossFitSettings
 from .contract.settings import EncoderSettings as EncoderSettings
 from .contract.settings import Settings as Settings
 from .contract.settings import SimulationSettings as SimulationSettings
@@ -34,8 +35,10 @@ from .operations.ablations.experiments import ablate as ablate
 from .operations.audit import audit as audit
 from .operations.cohort import cohort as cohort
 from .operations.run import run as run
+from .protocol.folds import patient_folds as patient_folds
+from .protocol.operating_points import OperatingPoint as OperatingPoint
 from .protocol.operating_points import best_f1_threshold as best_f1_threshold
-from .protocol.splits import patient_folds as patient_folds
+from .protocol.operating_points import share_threshold as share_threshold
 from .results.report import Report as Report
 from .results.storage import read_results as read_results
 from .support.cache import scratch_folder as scratch_folder

@@ -8,12 +8,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from fairbench.contract.settings import Preset, Settings, as_typed, expand_home, validate
+from fairbench.contract.settings import Preset, Settings, SplitKind, as_typed, expand_home, validate
 from fairbench.discovery.registry import installed
 from fairbench.support.errors import UserError, unknown_name
 
 LARGEST_CONFIG = 1 << 20
 DEFAULT_MIN_COUNT: dict[Preset, int] = {"fast": 11, "paper": 1}
+DEFAULT_OPERATING_POINT: dict[Preset, str] = {"fast": "prevalence", "paper": "f1"}
+RULES = "prevalence, flagged=0.1, sensitivity=0.8, risk=0.2 or f1"
+OPERATING_POINTS = f"Who is flagged: {RULES}.  [default: prevalence; paper: f1]"
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,12 @@ class Study(Settings):
     data: Annotated[Any, Option("PATH", "The dataset's folder or file.")] = None
     """One source, or a mapping from dataset name to source."""
     preset: Annotated[Preset, Option("fast|paper", "Model sizes.", echoed=True)] = "fast"
+    split: Annotated[SplitKind, Option("folds|site|time|given", "Who is tested.", echoed=True)] = "folds"
     folds: Annotated[int, Option("N", "Number of folds.", echoed=True)] = Field(5, ge=2, le=100)
+    repeats: Annotated[int, Option("N", "Runs with new seeds, reported as one row.", echoed=True)] = Field(
+        1, ge=1, le=100
+    )
+    operating_point: Annotated[str | None, Option("RULE", OPERATING_POINTS, echoed=True)] = None
     seed: Annotated[int, Option("N", "Seed of folds and training.", echoed=True)] = Field(0, ge=0, lt=2**31)
     set: Annotated[dict[str, Any], Option("OWNER.KEY=VALUE", "Change a setting; `describe` lists them.")] = (
         Field(default_factory=dict)
@@ -74,6 +82,23 @@ class Study(Settings):
     @classmethod
     def _once_each(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(names))
+
+    @field_validator("operating_point", mode="before")
+    @classmethod
+    def _one_spelling(cls, text: Any) -> str | None:
+        from fairbench.protocol.operating_points import OperatingPoint
+
+        return None if text is None else str(OperatingPoint.parse(text))
+
+    @property
+    def rule(self) -> str:
+        """The operating point, given or the preset's."""
+        return self.operating_point or DEFAULT_OPERATING_POINT[self.preset]
+
+    @property
+    def seeds(self) -> range:
+        """One for each repeat."""
+        return range(self.seed, self.seed + self.repeats)
 
     @property
     def smallest_group(self) -> int:

@@ -32,6 +32,9 @@ def export_predictions(cohort: Cohort, columns: Mapping[str, np.ndarray], path: 
 def _examples(cohort: Cohort, columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
     first = {"subject_id": cohort.patients, "label": cohort.labels}
     last = {"record": cohort.record}
+    for name, field in {"site": "sites", "time": "times", "part": "parts"}.items():
+        if (values := getattr(cohort.records, field)) is not None:
+            last[name] = values[cohort.record]
     if cohort.criteria:
         criteria = cohort.criteria.table.iloc[cohort.criterion]
         last |= {"trial": criteria["trial"].array, "criterion": criteria["text"].array}

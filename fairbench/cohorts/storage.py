@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fairbench.contract.records import Cohort, Criteria, FlowStep, Records, Series
+from fairbench.contract.records import PLACES, Cohort, Criteria, FlowStep, Records, Series
 
 DESCRIPTION = "cohort.json"
 FRAMES = ("attributes", "demographics", "static")
 
 
 def write_cohort(cohort: Cohort, folder: Path) -> None:
-    """Keep only the records that have examples. An outcome's record i is then its example i."""
+    """Write a cohort with only the records that have examples. Outcome i then has record i."""
     if cohort.kind == "outcome":
         used, record = cohort.record, np.arange(len(cohort))
     else:
@@ -64,6 +64,7 @@ def read_cohort(folder: Path) -> Cohort:
         series=Series(np.load(folder / "series.npy"), tuple(variables)) if variables else None,
         notes=table["note"].tolist() if "note" in table else None,
         codes=frames.get("codes"),
+        **{name: _array(table[name]) for name in PLACES if name in table},
     )
     matching = "criteria" in frames
     return Cohort(
@@ -87,6 +88,9 @@ def _frames(cohort: Cohort) -> dict[str, pd.DataFrame]:
             columns |= {f"{name}/{column}": _plain(values) for column, values in frame.items()}
     if records.notes is not None:
         columns["note"] = pd.Series(records.notes, dtype="string").fillna("")
+    for name in PLACES:
+        if (values := getattr(records, name)) is not None:
+            columns[name] = pd.Series(values, dtype=None if name == "times" else "string")
     examples = pd.DataFrame({"record": cohort.record, "label": cohort.labels}, dtype=np.int64)
     frames = {"records": pd.DataFrame(columns), "examples": examples}
     if records.codes is not None:
@@ -99,6 +103,10 @@ def _frames(cohort: Cohort) -> dict[str, pd.DataFrame]:
 
 def _plain(column: pd.Series) -> pd.Series:
     return column.astype(np.float64 if pd.api.types.is_numeric_dtype(column) else "string")
+
+
+def _array(column: pd.Series) -> np.ndarray:
+    return column.to_numpy(object, na_value=None) if column.dtype == "string" else column.to_numpy()
 
 
 def _unprefixed(table: pd.DataFrame, prefix: str) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from fairbench.contract.records import Criteria, Records
 
 if TYPE_CHECKING:
     from fairbench.contract.protocols import Method
+    from fairbench.protocol.operating_points import OperatingPoint
 
 BLOCKS = ("demographics", "static", "series", "series_mask", "notes")
 
@@ -48,10 +49,17 @@ class Inputs:
     """Per example. Given only under `Needs.attributes_at_prediction`."""
     raw: Records | None = None
     """Per record, with scrubbed notes and no attributes or ids. Given only under `Needs.raw_records`."""
+    scores: Mapping[str, np.ndarray] | None = None
+    """Per example, the out-of-sample scores of each method that `MethodPlugin.reads` names. The training part
+    has them only under `Needs.cross_fitted_scores`."""
+    size: int = 0
+    """The number of examples, for when there is no block to tell it."""
 
     def __len__(self) -> int:
         """The number of examples."""
-        return len(self.pairs.record if self.pairs else next(iter(self.blocks().values())))
+        if self.pairs:
+            return len(self.pairs.record)
+        return next(map(len, self.blocks().values()), self.size)
 
     def blocks(self) -> dict[str, np.ndarray]:
         """The blocks that are present, by name."""
@@ -72,6 +80,8 @@ class Inputs:
             pairs=pairs,
             attributes=None if self.attributes is None else _rows(self.attributes, examples),
             raw=None if self.raw is None else self.raw.take(rows),
+            scores=self.scores and {name: scores[examples] for name, scores in self.scores.items()},
+            size=len(np.arange(len(self))[examples]),
         )
 
 
@@ -103,11 +113,13 @@ class Training:
 
     train: Part
     validation: Part
-    """For choosing epochs. The runner also chooses the threshold here."""
+    """For choosing epochs and the like."""
     counterparts: Inputs | None = None
     """Row i is the synthetic twin of training row i. Given only under `Needs.counterparts`."""
     new_base: Callable[[], Method] | None = None
     """Builds an unfitted copy of the wrapped method. Given only under `MethodPlugin.wraps`."""
+    operating_point: OperatingPoint | None = None
+    """How scores will be turned into decisions. Given only under `Needs.operating_point`."""
     seed: int = 0
     device: str = "cpu"
 

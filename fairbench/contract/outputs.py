@@ -15,10 +15,19 @@ class Breach(Exception):
 
 
 def method_outputs(method: Any, inputs: Inputs) -> dict[str, np.ndarray]:
-    """The method's `scores`, and its `decisions` if it makes its own."""
-    outputs = {"scores": predicted(method, inputs)}
+    """The method's `scores`, with `adjusted` ones and `decisions` if it makes those."""
+    outputs = scores_of(method, inputs)
     if hasattr(method, "decide"):
         outputs["decisions"] = _labels(method.decide(inputs, outputs["scores"].copy()), inputs)
+    return outputs
+
+
+def scores_of(method: Any, inputs: Inputs) -> dict[str, np.ndarray]:
+    outputs = {"scores": predicted(method, inputs)}
+    if hasattr(method, "adjust"):
+        outputs["adjusted"] = _probabilities(
+            "adjust", method.adjust(inputs, outputs["scores"].copy()), inputs
+        )
     return outputs
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from fairbench.contract.protocols import Generator, Loader, Method
 
 LOADED_AT = time.time()
-"""No plugin was imported before this moment, so a file that is no newer is the code in memory."""
+"""When fairbench was imported. No plugin is older, so an older file is the code that is in memory."""
 
 hookspec = pluggy.HookspecMarker("fairbench")
 hookimpl = pluggy.HookimplMarker("fairbench")
@@ -102,6 +102,12 @@ class Needs:
     """`Inputs.notes`. Turn it off to spare the encoder when the method does not read it."""
     raw_records: bool = False
     """`Inputs.raw`: the records before encoding, for codes, note text and unimputed measurements."""
+    prepared_inputs: bool = True
+    """The blocks of `Inputs`. Turn it off in a method that reads only other methods' scores."""
+    cross_fitted_scores: bool = False
+    """`Inputs.scores` of the training part, each from a copy of its method that never saw the patient."""
+    operating_point: bool = False
+    """`Training.operating_point`. The method is then fitted again for each operating point."""
 
     def joined(self, base: Needs) -> Needs:
         """What a method needs together with the one that it wraps."""
@@ -146,7 +152,14 @@ class MethodPlugin(Plugin):
     """What `--tune` searches. A preset with no entry uses that of `fast`."""
     wraps: str | None = None
     """The setting that names another method, which `Training.new_base` then builds."""
+    reads: str | None = None
+    """The setting that names one or more other methods, whose stored scores fill `Inputs.scores`."""
     ablations: Ablations = Ablations()
+
+    def sources(self, settings: Settings) -> tuple[str, ...]:
+        """The methods whose scores it reads under these settings."""
+        named = getattr(settings, self.reads) if self.reads else ()
+        return (named,) if isinstance(named, str) else tuple(dict.fromkeys(named))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,7 +41,8 @@ class Generator(Protocol[Values]):
 class Method(Protocol):
     """A predictor. It may also define:
 
-    - `decide(inputs, scores) -> labels`, in place of the runner's threshold;
+    - `adjust(inputs, scores) -> scores`, which the operating point cuts in place of the reported ones;
+    - `decide(inputs, scores) -> labels`, in place of the operating point;
     - `represent(inputs) -> [examples, width]`, for `fairbench ablate tsne`.
     """
 

@@ -16,6 +16,9 @@ MISMATCH, MATCH, UNKNOWN = 0, 1, 2
 
 MISSING_GROUP = "Missing"
 
+PLACES = ("sites", "times", "parts")
+"""The fields of `Records` that only splits read. No method is given them."""
+
 
 def as_groups(attributes: pd.DataFrame) -> pd.DataFrame:
     """Attributes as text, in which a missing value is a group of its own."""
@@ -53,12 +56,19 @@ class Records:
     codes: pd.DataFrame | None = None
     """Long: `record` (position), `visit` (0 is the earliest), `kind`, `code`, and the descriptions
     `level_1` (broadest) to `level_4` (the code's own)."""
+    sites: np.ndarray | None = None
+    """The name of each record's hospital, for `--split site`. None marks an unknown one."""
+    times: np.ndarray | None = None
+    """When each record was made, as dates or numbers, for `--split time`. NaT or NaN marks an unknown one."""
+    parts: np.ndarray | None = None
+    """Each record's given part ("train", "validation", "test" or None), for `--split given`."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "attributes", as_groups(self.attributes))
         series = None if self.series is None else self.series.values
         aligned = {"attributes": self.attributes, "demographics": self.demographics, "static": self.static}
-        for name, part in {**aligned, "series": series, "notes": self.notes}.items():
+        aligned |= {name: getattr(self, name) for name in ("notes", *PLACES)}
+        for name, part in {**aligned, "series": series}.items():
             if part is not None and len(part) != len(self):
                 raise ValueError(f"{name} has {len(part)} rows for {len(self)} patient ids")
 
@@ -91,6 +101,7 @@ class Records:
             series=None if self.series is None else replace(self.series, values=self.series.values[rows]),
             notes=None if self.notes is None else [self.notes[row] for row in rows],
             codes=codes,
+            **{name: values[rows] for name in PLACES if (values := getattr(self, name)) is not None},
         )
 
 
@@ -161,3 +172,8 @@ class Cohort:
     def attributes(self) -> pd.DataFrame:
         """The groups of each example."""
         return self.records.attributes.iloc[self.record].reset_index(drop=True)
+
+    def take(self, examples: np.ndarray) -> Cohort:
+        """The examples at these positions, pointing to the same records."""
+        criterion = None if self.criterion is None else self.criterion[examples]
+        return replace(self, labels=self.labels[examples], record=self.record[examples], criterion=criterion)

@@ -10,7 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 from fairbench.support.errors import UserError, unknown_name
 
 Preset = Literal["fast", "paper"]
+SplitKind = Literal["folds", "site", "time", "given"]
 Pooling = Literal["mean", "first"]
+
+CROSS_FOLDS = 3
 
 
 class Settings(BaseModel):
@@ -24,7 +27,7 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _split_lists(cls, value: Any, info: ValidationInfo) -> Any:
-        """A tuple is typed as `a,b` on the command line."""
+        """Read the text `a,b` as a tuple."""
         annotation = cls.model_fields[str(info.field_name)].annotation
         if isinstance(value, str) and get_origin(annotation) is tuple:
             return tuple(item.strip() for item in value.split(",") if item.strip())
@@ -33,7 +36,7 @@ class Settings(BaseModel):
     @field_validator("*")
     @classmethod
     def _expand_home(cls, value: Any) -> Any:
-        """No shell expands a `~` in a config, in Python or after `=`."""
+        """Expand `~` in paths, which no shell does in a config, in Python or after `=`."""
         if type(value) is tuple:
             return tuple(map(cls._expand_home, value))
         return expand_home(value) if isinstance(value, Path) else value
@@ -43,6 +46,14 @@ class AttributeSettings(Settings):
     """For a method that debiases one attribute. The runner fills in the default and shows it on the row."""
 
     attribute: str = Field("", description="Attribute to debias; by default race, or else the first one.")
+
+
+class CrossFitSettings(Settings):
+    """For a method that reads cross-fitted scores, and lets its user choose how they are made."""
+
+    folds: int = Field(
+        CROSS_FOLDS, ge=2, le=20, description="Folds of the training part for cross-fitted scores."
+    )
 
 
 class EncoderSettings(Settings):
@@ -84,7 +95,7 @@ def validate(owner: str, model: type[S], values: Mapping[str, Any]) -> S:
 
 
 def expand_home(path: str | Path) -> Path:
-    """Unlike `Path.expanduser`, leaves alone a name such as `~draft.csv`."""
+    """Expand `~`. Unlike `Path.expanduser`, this leaves alone a name such as `~draft.csv`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 

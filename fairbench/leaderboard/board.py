@@ -9,7 +9,7 @@ from typing import Any
 from fairbench.results import score_tables
 from fairbench.results.report import reference_row
 from fairbench.results.schema import CohortSummary, Provenance, Result
-from fairbench.results.storage import board_key, conditions, slug
+from fairbench.results.storage import SHARED_OPTIONS, board_key, conditions, slug
 from fairbench.scoring import Comparison, MetricScore, Scores, compare
 
 SIMULATED_SUFFIX = "-simulated"
@@ -142,7 +142,11 @@ def group_into_boards(results: Sequence[Result]) -> list[Board]:
 def flat_conditions(result: Result) -> dict[str, str]:
     """What a board's rows share, with settings under the names that `--set` gives them."""
     shared = conditions(result)
-    flat = {name: shared[name] for name in ("preset", "folds", "seed", "min_count", "trials")}
+    flat = {
+        name: shared[name]
+        for name in (*SHARED_OPTIONS, "operating_point", "format")
+        if shared[name] is not None
+    }
     for owner, settings in {
         "dataset": shared["rules"],
         "prepare": shared["prepare"],

@@ -13,12 +13,14 @@ import pandas as pd
 from fairbench import files, scoring
 from fairbench.contract.settings import validate
 from fairbench.discovery.registry import installed, load_plugins
+from fairbench.protocol.operating_points import OperatingPoint
 from fairbench.results.report import Report
-from fairbench.results.schema import Result
+from fairbench.results.schema import Decisions, Result
 from fairbench.support.errors import UserError, unknown_name
 
 Names = str | Sequence[str]
 
+DEFAULT_THRESHOLD = 0.5
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
 MOST_SCORES, MOST_ATTRIBUTES = 100, 50
 
@@ -30,7 +32,8 @@ def audit(
     score: Names,
     attributes: Names,
     patient: str | None = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
+    operating_point: str | None = None,
     positive: object = None,
     intersect: Names | None = None,
     min_count: int = 11,
@@ -43,9 +46,16 @@ def audit(
 ) -> Report:
     """Utility, gaps and their chance levels for each score column, as `fairbench audit` gives.
 
-    A score at or above `threshold` is positive. Without `patient`, each row is a patient of its own. Several
-    score columns are compared as methods, against `reference` or else the first.
+    A score at or above `threshold`, by default 0.5, is flagged; or else `operating_point` chooses a threshold
+    for each column. Without `patient`, each row is a patient of its own. Several score columns
+    are compared as methods, against `reference` or else the first.
     """
+    if threshold is not None and operating_point is not None:
+        raise UserError("--threshold and --operating-point both say who is flagged. Keep one of them.")
+    point = None if operating_point is None else OperatingPoint.parse(operating_point)
+    if threshold is None:
+        threshold = point.target if point and point.rule == "risk" else DEFAULT_THRESHOLD
+    derived = point if point and point.rule != "risk" else None
     _check_numbers(threshold, min_count, seed, resamples)
     if not (isinstance(label, Hashable) and isinstance(patient, Hashable)):
         raise UserError("label and patient each take the name of one column, not its values.")
@@ -69,17 +79,28 @@ def audit(
             f"Every row has the same {patient!r}, and one patient gives no intervals. "
             "Check --patient, or add --resamples 0."
         )
-    predictions = {
-        column: scoring.Predictions(scores=values, decisions=values >= _as_stored(threshold, frame[column]))
+    cuts = {
+        column: derived.threshold(labels, values) if derived else _as_stored(threshold, frame[column])
         for column, values in scores.items()
     }
-    is_risk = 0 < threshold < 1 and all(each.are_probabilities for each in predictions.values())
+    predictions = {
+        column: scoring.Predictions(scores=values, decisions=values >= cuts[column])
+        for column, values in scores.items()
+    }
+    probabilities = all(each.are_probabilities for each in predictions.values())
+    if point and not derived and not probabilities:
+        raise UserError(f"--operating-point {point} needs scores from 0 to 1. For others, use --threshold.")
+    is_risk = not derived and 0 < threshold < 1 and probabilities
     results = [
         Result(
             dataset=Path(data).name if isinstance(data, str | os.PathLike) else "data",
             task=files.find_column(frame, label),
             method=column,
             label=column,
+            decisions=Decisions(
+                operating_point=point and str(point),
+                threshold=(cuts[column] if math.isfinite(cuts[column]) else None) if derived else threshold,
+            ),
             scores=scoring.score(
                 outcomes,
                 predicted,
@@ -97,7 +118,7 @@ def audit(
         raise UserError(
             f"The metric {absent[0]} needs the model itself, so only `fairbench run` can show it."
         )
-    return Report(results, reference, shown, _notes(outcomes, predictions, threshold, patient is not None))
+    return Report(results, reference, shown, _notes(outcomes, predictions, patient is not None))
 
 
 def _check_numbers(threshold: float, min_count: int, seed: int, resamples: int) -> None:
@@ -192,14 +213,13 @@ def _ranks(labels: np.ndarray, groups: pd.DataFrame, scores: list[np.ndarray]) -
 def _notes(
     outcomes: scoring.Outcomes,
     predictions: Mapping[str, scoring.Predictions],
-    threshold: float,
     has_ids: bool,
 ) -> list[str]:
     rows, events = len(outcomes.labels), int(outcomes.labels.sum())
     who = "each taken as a different patient (see --patient)"
     if has_ids:
         who = f"from {len(outcomes.layout.rows_of_patient):,} patients"
-    notes = [f"{rows:,} rows, {who}; {events:,} positive. Threshold {threshold:g}."]
+    notes = [f"{rows:,} rows, {who}; {events:,} positive."]
     if events in (0, rows):
         notes.append("The labels hold one class only, so most metrics are undefined.")
     for column, predicted in predictions.items():

@@ -4,13 +4,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fairbench.cohorts.exports import export_predictions
+from fairbench.protocol.operating_points import OperatingPoint
 from fairbench.results.criteria import criterion_table
 from fairbench.results.report import Report
 from fairbench.results.storage import write_result
 from fairbench.runner.collection import Collector
+from fairbench.runner.decisions import cross_fitting_for
 from fairbench.runner.executors.phases import execute
-from fairbench.runner.planning.plan import Plan, TaskPlan
+from fairbench.runner.planning.plan import Plan
 from fairbench.runner.planning.provenance import row_label
 from fairbench.runner.planning.rows import Row
 from fairbench.runner.training.stages import Stages
@@ -33,20 +37,19 @@ def run(method: Any = None, dataset: str | Sequence[str] | None = None, **option
 def carry_out(plans: Sequence[Plan]) -> Report:
     """Run the variants of one study together, so that their cells share the cores."""
     study = plans[0].study
-    task_plans = [(plan, planned) for plan in plans for planned in plan.tasks]
-    cells = [cell for _, planned in task_plans for row in planned.rows for cell in row.cells]
-    failed = execute(cells, study, plans[0].registry)
+    failed = _train([row for plan in plans for task in plan.tasks for row in plan.rows[task.name]], plans[0])
     notes = list(dict.fromkeys(note for plan in plans for note in plan.notes))
     report = Report([], reference=study.reference, shown=study.metric, notes=notes)
-    for plan, planned in task_plans:
-        finished = {}
-        for row in planned.rows:
-            if reason := next((failed[cell.key] for cell in row.cells if cell.key in failed), None):
-                report.failures[f"{row_label(plan, row)} on {planned.name}"] = reason
-            else:
-                finished[row_label(plan, row)] = row
-        if finished:
-            _collect(plan, planned, finished, report)
+    for plan in plans:
+        for task in plan.tasks:
+            finished = {}
+            for row in plan.rows[task.name]:
+                if reason := next((failed[cell.key] for cell in row.cells if cell.key in failed), None):
+                    report.failures[f"{row_label(plan, row)} on {task.name}"] = reason
+                else:
+                    finished[row_label(plan, row)] = row
+            if finished:
+                _collect(Collector(plan, task), finished, report)
     if not report.results:
         reasons = [f"{name} failed: {reason}" for name, reason in report.failures.items()]
         raise RunError("\n".join([*reasons, *notes]))
@@ -55,23 +58,38 @@ def carry_out(plans: Sequence[Plan]) -> Report:
     return report
 
 
-def _collect(plan: Plan, planned: TaskPlan, rows: Mapping[str, Row], report: Report) -> None:
-    collector, study = Collector(plan, planned), plan.study
-    for row in track(rows.values(), f"Scoring {planned.name}"):
+def _train(rows: Sequence[Row], plan: Plan) -> dict[str, str]:
+    """Store the rows' cells and any cross-fitting that their decisions need; return failures by cell key."""
+    cells, point = [cell for row in rows for cell in row.cells], OperatingPoint.parse(plan.study.rule)
+    failed = execute(cells, plan.study, plan.registry)
+    inner = {cell.key: cross_fitting_for(cell, point) for cell in cells if cell.key not in failed}
+    failed_inside = execute([cell for some in inner.values() for cell in some], plan.study, plan.registry)
+    for key, some in inner.items():
+        if reasons := [failed_inside[cell.key] for cell in some if cell.key in failed_inside]:
+            failed[key] = reasons[0]
+    return failed
+
+
+def _collect(collector: Collector, rows: Mapping[str, Row], report: Report) -> None:
+    plan, study, task = collector.plan, collector.study, collector.task
+    for row in track(rows.values(), f"Scoring {task.name}"):
         for result in collector.results(row):
             report.results.append(result)
             if study.out:
                 write_result(result, study.out)
-    if planned.cohort.kind == "matching":
-        decisions = {label: collector.predictions(row)["decisions"] for label, row in rows.items()}
-        report.criteria += criterion_table(planned.cohort, decisions, study.smallest_group)
+    if task.cohort.kind == "matching":
+        # Its tests count each patient once, so it reads the first repeat.
+        first = np.flatnonzero(collector.folds < len(task.split))
+        decisions = {label: collector.predictions(row)["decisions"][first] for label, row in rows.items()}
+        report.criteria += criterion_table(collector.tested.take(first), decisions, study.smallest_group)
     if study.export:
-        name = f"{planned.name} {plan.variant.name}" if plan.variant else planned.name
+        name = f"{task.name} {plan.variant.name}" if plan.variant else task.name
         _export(collector, rows, study.export / file_stem(name))
 
 
 def _export(collector: Collector, rows: Mapping[str, Row], folder: Path) -> None:
-    columns = {"fold": collector.folds}
+    repeat, fold = np.divmod(collector.folds, len(collector.task.split))
+    columns = {"fold": fold} if collector.study.repeats == 1 else {"repeat": repeat, "fold": fold}
     for label, row in rows.items():
         arrays = collector.predictions(row)
         scores = arrays["scores"]
@@ -86,5 +104,7 @@ def _export(collector: Collector, rows: Mapping[str, Row], folder: Path) -> None
             write_review_sheet(
                 stages.notes(), stages.paraphrases(), folder / "review.csv", collector.study.seed
             )
-    export_predictions(collector.cohort, columns, folder / "predictions.parquet")
+    order = np.lexsort((collector.examples, repeat))
+    columns = {name: values[order] for name, values in columns.items()}
+    export_predictions(collector.tested.take(order), columns, folder / "predictions.parquet")
     announce(f"Patient-level files are in {folder}. Do not publish them.")

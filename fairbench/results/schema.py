@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from fairbench.contract.plugins import TaskKind
-from fairbench.contract.settings import Preset
-from fairbench.scoring.scores import Count, Record, Scores
+from fairbench.contract.settings import Preset, SplitKind
+from fairbench.scoring.scores import Count, Estimate, Record, Scores
 
 
 class GroupSize(Record):
@@ -32,6 +32,8 @@ class CohortSummary(Record):
     counts: dict[str, Count]
     groups: list[GroupSize]
     remarks: list[str]
+    left_out: dict[str, Count] = Field(default_factory=dict)
+    """The examples that the split did not use, by reason."""
 
 
 class PluginUse(Record):
@@ -44,7 +46,10 @@ class Provenance(Record):
     """Reproduces the result, once any local path is filled in."""
     preset: Preset
     seed: int
+    split: SplitKind = "folds"
     folds: int
+    """The number of test parts in each repeat."""
+    repeats: int = 1
     min_count: int
     trials: int
     tuned: list[dict[str, JsonValue]]
@@ -59,14 +64,30 @@ class Provenance(Record):
     libraries: dict[str, str]
 
 
+class Decisions(Record):
+    """How scores became decisions."""
+
+    operating_point: str | None
+    """None for matching, and for an audit at `--threshold`."""
+    own: bool = False
+    """The method decided for itself, whatever the operating point."""
+    cross_fitted: bool = False
+    """Validation had too few events, so the threshold comes from cross-fitted scores."""
+    carried: Estimate | None = None
+    """Where new sites or times are tested: the share that the training part's threshold would flag."""
+    threshold: float | None = None
+    """In an audit, the score at or above which a row is flagged."""
+
+
 class Result(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     dataset: str
     task: str
     method: str
     label: str
     """The row's name: the method, with its attribute and any setting that the user changed."""
     level: Literal["criterion", "trial"] | None = None
+    decisions: Decisions = Decisions(operating_point=None)
     scores: Scores
     cohort: CohortSummary | None = None
     run: Provenance | None = None

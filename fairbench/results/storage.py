@@ -21,6 +21,7 @@ FORMAT_VERSION = Result.model_fields["format_version"].default
 LARGEST_FILE_MB = 5
 DEEPEST_NESTING = 20
 LARGEST_NUMBER = 1e12
+SHARED_OPTIONS = ("preset", "split", "folds", "repeats", "seed", "min_count", "trials")
 DECIMALS = 6
 LONGEST_SLUG = 48
 # Below this depth a value takes one line: a metric's figures for one attribute, a group, a setting.
@@ -61,10 +62,11 @@ def read_results(paths: Iterable[Path | str]) -> list[Result]:
 def conditions(result: Result) -> dict[str, Any]:
     """All that results must share to be ranked together."""
     shared: dict[str, Any] = {"dataset": result.dataset, "task": result.task, "level": result.level}
+    shared |= {"format": result.format_version, "operating_point": result.decisions.operating_point}
     if cohort := result.cohort:
         shared |= {"simulated": cohort.simulated, "cohort": cohort.fingerprint}
     if run := result.run:
-        shared |= run.model_dump(include={"preset", "seed", "folds", "min_count", "trials", "prepare"})
+        shared |= run.model_dump(include={*SHARED_OPTIONS, "prepare"})
         shared["rules"] = run.plugins[result.dataset].settings if result.dataset in run.plugins else {}
         # A run records a metric only when a setting changed its formula.
         shared["metrics"] = {n: use.settings for n, use in run.plugins.items() if n in result.scores.metrics}
@@ -153,6 +155,10 @@ def _parse(path: Path) -> Result:
             "Upgrade fairbench to open it."
         )
     _require_bounded(content, DEEPEST_NESTING)
+    if version == 1:
+        # Its one rule for outcomes was the best F1 on validation.
+        run_on_outcome = content.get("run") and not content.get("level")
+        content["decisions"] = {"operating_point": "f1" if run_on_outcome else None}
     return Result.model_validate_json(json.dumps(content), strict=True)
 
 

@@ -1,4 +1,4 @@
-"""Joins a row's cells into predictions for the whole cohort, and scores them."""
+"""Joins a row's cells into one set of predictions, and scores them."""
 
 import json
 from collections.abc import Iterator
@@ -8,82 +8,98 @@ from pathlib import Path
 import numpy as np
 
 from fairbench.cohorts.summary import summarise
+from fairbench.contract.records import Cohort
 from fairbench.discovery.source_digest import source_digest
-from fairbench.protocol.splits import patient_folds
-from fairbench.results.schema import CohortSummary, Result
-from fairbench.runner.planning.plan import Plan, TaskPlan
+from fairbench.protocol.operating_points import OperatingPoint
+from fairbench.protocol.storage import read_split
+from fairbench.results.schema import CohortSummary, Decisions, Result
+from fairbench.runner.decisions import Decided, cross_fitting_for, decide
+from fairbench.runner.planning.plan import Plan
 from fairbench.runner.planning.provenance import provenance, row_label
 from fairbench.runner.planning.rows import Row
+from fairbench.runner.planning.tasks import TaskPlan
 from fairbench.runner.training.cell import Use
-from fairbench.runner.training.fitting import ARRAYS, STAGE, read_details
-from fairbench.scoring import Outcomes, Predictions, build_metrics, score
+from fairbench.runner.training.stored import stored_details
+from fairbench.scoring import Estimate, Outcomes, Predictions, build_metrics, score
 from fairbench.scoring.matching import levels
 from fairbench.support import cache
-from fairbench.support.errors import RunError
 
 
 class Collector:
-    """For one task of one dataset."""
+    """For one task. Its arrays list the tested examples fold after fold, and repeat after repeat."""
 
-    def __init__(self, plan: Plan, planned: TaskPlan) -> None:
-        self.plan, self.planned, self.study, self.cohort = plan, planned, plan.study, planned.cohort
-        suited = [metric for metric in plan.metrics if self.cohort.kind in metric.plugin.kinds]
-        self.metrics = build_metrics([(each.plugin, each.settings) for each in suited], self.cohort.classes)
+    def __init__(self, plan: Plan, task: TaskPlan) -> None:
+        self.plan, self.task, self.study = plan, task, plan.study
+        self.point = OperatingPoint.parse(self.study.rule)
+        suited = [metric for metric in plan.metrics if task.cohort.kind in metric.plugin.kinds]
+        self.metrics = build_metrics([(each.plugin, each.settings) for each in suited], task.cohort.classes)
+        tested = [read_split(place["split_folder"]).fold(place["fold"]).test for place in task.folds]
+        self.examples = np.concatenate(tested)
+        self.folds = np.repeat(np.arange(len(tested)), list(map(len, tested)))
+        """Numbered on from one repeat to the next."""
 
     @cached_property
-    def folds(self) -> np.ndarray:
-        return patient_folds(self.cohort.patients, self.cohort.labels, self.study.folds, self.study.seed)
+    def tested(self) -> Cohort:
+        return self.task.cohort.take(self.examples)
 
     @cached_property
     def summary(self) -> CohortSummary:
-        planned = self.planned
-        return summarise(self.cohort, planned.task, planned.fingerprint, simulated=planned.source.simulated)
+        task = self.task
+        summary = summarise(task.cohort, task.task, task.fingerprint, simulated=task.source.simulated)
+        return summary.model_copy(update={"left_out": task.split.left_out})
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        cohort = self.cohort
+        tested, sites = self.tested, self.tested.records.sites
         return Outcomes(
-            labels=cohort.labels, attributes=cohort.attributes, patients=cohort.patients, folds=self.folds
+            labels=tested.labels,
+            attributes=tested.attributes,
+            patients=tested.patients,
+            folds=self.folds,
+            repeats=self.study.repeats,
+            sites=sites[tested.record] if sites is not None and self.study.split == "site" else None,
+            classes=tested.classes,
         )
 
     @cached_property
     def scoring_key(self) -> str:
+        study = self.study
         metrics = [
             Use.of(metric).model_dump() for metric in self.plan.metrics if metric.plugin.name in self.metrics
         ]
-        return cache.digest(metrics, self.study.smallest_group, self.study.intersect, source_digest(__name__))
+        return cache.digest(
+            metrics, study.rule, study.smallest_group, study.intersect, source_digest(__name__)
+        )
 
     def predictions(self, row: Row) -> dict[str, np.ndarray]:
-        """Each example's values, from the fold that tested it."""
-        by_fold = []
-        for folder in cell_folders(row):
-            with np.load(folder / ARRAYS) as arrays:
-                by_fold.append(dict(arrays))
-        original_order = np.argsort(np.argsort(self.folds, kind="stable"))
-        return {name: np.concatenate([fold[name] for fold in by_fold])[original_order] for name in by_fold[0]}
+        """The `scores` and `decisions` of the tested examples, and `swapped` scores if there are any."""
+        return _joined(self._decide(row))
 
     def results(self, row: Row) -> Iterator[Result]:
         """One for each level."""
         key = cache.digest([cell.key for cell in row.cells], self.scoring_key)
         stored = cache.entry("scores", key, lambda folder: self._score(row, folder)) / "scores.json"
-        run = provenance(self.plan, self.planned, row, [read_details(folder) for folder in cell_folders(row)])
-        for level, scores in json.loads(stored.read_bytes()):
+        run = provenance(self.plan, self.task, row, [stored_details(cell) for cell in row.cells])
+        for scored in json.loads(stored.read_bytes()):
             yield Result(
-                dataset=self.planned.source.name,
-                task=self.planned.task.name,
+                dataset=self.task.source.name,
+                task=self.task.task.name,
                 method=row.method,
                 label=row_label(self.plan, row),
-                level=level,
-                scores=scores,
                 cohort=self.summary,
                 run=run,
+                **scored,
             )
 
+    def _decide(self, row: Row) -> list[Decided]:
+        return [decide(cell, self.point, len(row.cells)) for cell in row.cells]
+
     def _score(self, row: Row, folder: Path) -> None:
-        arrays, study = self.predictions(row), self.study
+        study, decided = self.study, self._decide(row)
+        arrays, decisions = _joined(decided), self._decisions(row, decided).model_dump(mode="json")
         observed = (
-            levels(self.cohort, self.folds, arrays["scores"], arrays["decisions"]).items()
-            if self.cohort.kind == "matching"
+            levels(self.tested, self.outcomes, arrays["scores"], arrays["decisions"]).items()
+            if self.tested.kind == "matching"
             else [(None, (self.outcomes, Predictions(**arrays)))]
         )
         scored = []
@@ -95,16 +111,25 @@ class Collector:
                 min_count=study.smallest_group,
                 seed=study.seed,
                 intersections=study.intersect,
+                risk_threshold=self.point.target if self.point.rule == "risk" and level is None else None,
             )
-            scored.append((level, scores.model_dump(mode="json")))
+            scored.append({"level": level, "decisions": decisions, "scores": scores.model_dump(mode="json")})
         (folder / "scores.json").write_text(json.dumps(scored))
 
+    def _decisions(self, row: Row, decided: list[Decided]) -> Decisions:
+        carried = None
+        counts = [fold.carried for fold in decided if fold.carried is not None]
+        if self.study.split != "folds" and counts:
+            low, value, high = np.sum(counts, axis=0) / len(self.examples)
+            carried = Estimate(value=value, low=low, high=high)
+        return Decisions(
+            operating_point=str(self.point) if self.tested.kind == "outcome" else None,
+            own=decided[0].own,
+            cross_fitted=any(cross_fitting_for(cell, self.point) for cell in row.cells),
+            carried=carried,
+        )
 
-def cell_folders(row: Row) -> Iterator[Path]:
-    for cell in row.cells:
-        if not (folder := cache.find(STAGE, cell.key)):
-            raise RunError(
-                "Predictions are missing from the cache. Repeat the command; on a cluster, put "
-                "FAIRBENCH_CACHE on a disk that all nodes share."
-            )
-        yield folder
+
+def _joined(decided: list[Decided]) -> dict[str, np.ndarray]:
+    names = [name for name in ("scores", "decisions", "swapped") if name in decided[0].arrays]
+    return {name: np.concatenate([fold.arrays[name] for fold in decided]) for name in names}

@@ -53,7 +53,7 @@ class Counts:
         """Whether each group has enough rows behind this rate, from enough patients."""
         layout, fewest = self.resampler.layout, min(FEWEST_PATIENTS, min_count)
         rows = rate.counts(self.quadrants)[1][:-1]
-        enough = rows >= min_count
+        enough = rows >= min_count * layout.repeats
         doubtful = enough & (rows <= (fewest - 1) * layout.most_rows_of_patient)
         if doubtful.any():
             membership, stratum = self.grouping.membership, self.grouping.stratum

@@ -34,8 +34,8 @@ def score_groups(
         record = {
             "attribute": attribute,
             "group": group,
-            "rows": int(rows),
-            "events": int(events),
+            "rows": int(rows) // counts.resampler.layout.repeats,
+            "events": int(events) // counts.resampler.layout.repeats,
             **{rate.name: defined(rate.of(quadrants)) for rate in (SELECTION_RATE, TPR, FPR, PPV)},
             "accuracy": defined(np.trace(counts.observed[index]) / rows),
             "mean_score": rounded(score_sums[index] / rows),

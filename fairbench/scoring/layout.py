@@ -56,8 +56,10 @@ class Grouping:
 
 
 class Layout:
-    def __init__(self, attributes: pd.DataFrame, patients: np.ndarray, folds: np.ndarray | None) -> None:
-        self.rows = len(patients)
+    def __init__(
+        self, attributes: pd.DataFrame, patients: np.ndarray, folds: np.ndarray | None, repeats: int
+    ) -> None:
+        self.rows, self.repeats = len(patients), repeats
         self._patient_ids = patients
         self.fold = np.zeros(self.rows, np.int64) if folds is None else pd.factorize(folds, sort=True)[0]
         self.folds = int(self.fold.max()) + 1

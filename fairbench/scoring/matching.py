@@ -1,5 +1,7 @@
 """The two levels at which patient-trial matching is scored."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from fairbench.scoring.observed import Outcomes, Predictions
 
 
 def levels(
-    cohort: Cohort, folds: np.ndarray, probabilities: np.ndarray, decisions: np.ndarray
+    cohort: Cohort, outcomes: Outcomes, probabilities: np.ndarray, decisions: np.ndarray
 ) -> dict[str, tuple[Outcomes, Predictions]]:
     """The truth and the predictions by criterion, and by record and trial. Arguments have a row per example.
 
@@ -17,9 +19,9 @@ def levels(
     """
     criteria, criterion = criteria_of(cohort)
     trial, names = pd.factorize(criteria.table["trial"])
-    _, first, row = np.unique(
-        cohort.record.astype(np.int64) * len(names) + trial[criterion], return_index=True, return_inverse=True
-    )
+    # The fold keeps a record's repeats apart.
+    record = outcomes.layout.fold * len(cohort.records) + cohort.record.astype(np.int64)
+    _, first, row = np.unique(record * len(names) + trial[criterion], return_index=True, return_inverse=True)
     passing = _passing_labels(criteria)[criterion]
     example = np.arange(len(cohort))
 
@@ -28,19 +30,10 @@ def levels(
 
     scores = np.ones(len(first))
     np.multiply.at(scores, row, (probabilities * passing).sum(axis=1, dtype=float).clip(0, 1))
-    attributes, patients = cohort.attributes, cohort.patients
     return {
-        "criterion": (
-            Outcomes(labels=cohort.labels, attributes=attributes, patients=patients, folds=folds, classes=3),
-            Predictions(scores=probabilities[:, MATCH], decisions=decisions),
-        ),
+        "criterion": (outcomes, Predictions(scores=probabilities[:, MATCH], decisions=decisions)),
         "trial": (
-            Outcomes(
-                labels=eligible(cohort.labels),
-                attributes=attributes.iloc[first].reset_index(drop=True),
-                patients=patients[first],
-                folds=folds[first],
-            ),
+            replace(outcomes.take(first), labels=eligible(cohort.labels), classes=2),
             Predictions(scores=scores, decisions=eligible(decisions.astype(np.int64))),
         ),
     }

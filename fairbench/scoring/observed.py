@@ -1,6 +1,6 @@
 """What scoring reads: the truth, and one method's predictions of it. Every array has a row per example."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,11 +18,20 @@ class Outcomes:
     folds: np.ndarray | None = None
     """The fold in which each example was tested."""
     classes: int = 2
+    repeats: int = 1
+    """How many times each example is listed. Every repeat has folds of its own, numbered after the last's."""
+    sites: np.ndarray | None = None
+    """The site of each example, if each site's figures are wanted."""
+
+    def take(self, rows: np.ndarray) -> "Outcomes":
+        arrays = {name: getattr(self, name) for name in ("labels", "patients", "folds", "sites")}
+        kept = {name: None if values is None else values[rows] for name, values in arrays.items()}
+        return replace(self, attributes=self.attributes.iloc[rows].reset_index(drop=True), **kept)  # type: ignore[arg-type]
 
     @cached_property
     def layout(self) -> Layout:
         """Worked out once for all the methods that are scored on these outcomes."""
-        return Layout(self.attributes, self.patients, self.folds)
+        return Layout(self.attributes, self.patients, self.folds, self.repeats)
 
 
 @dataclass(frozen=True, kw_only=True)

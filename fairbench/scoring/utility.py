@@ -65,7 +65,13 @@ def book_rankings(
         ]
         for index, (name, metric) in enumerate(worst.items()):
             pending[name] = partial(
-                _worst, metric, resampler.tail, index, by_attribute, layout.grouping.names, min_count
+                _worst,
+                metric,
+                resampler.tail,
+                index,
+                by_attribute,
+                layout.grouping.names,
+                min_count * layout.repeats,
             )
     return pending
 

@@ -12,6 +12,7 @@ from fairbench.contract.inputs import Inputs, Pairs, Part, Training
 from fairbench.contract.plugins import Modality, Needs, TaskKind
 from fairbench.contract.records import MATCH, MISMATCH, UNKNOWN, Cohort, Criteria, FlowStep, Records, Series
 from fairbench.prepare.encoding import SeriesImputer, TableEncoder
+from fairbench.protocol.operating_points import OperatingPoint
 
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
 STEPS = 6
@@ -69,21 +70,36 @@ def made_up_cohort(
 
 
 def made_up_training(
-    needs: Needs | None = None, *, cohort: Cohort | None = None, seed: int = 0
+    needs: Needs | None = None, *, cohort: Cohort | None = None, seed: int = 0, reads: Collection[str] = ()
 ) -> tuple[Training, Part]:
-    """What `fit` is given under `needs`, and a test part. Note embeddings are made up too."""
+    """What `fit` is given under `needs`, and a test part. Note embeddings are made up too, and so are the
+    scores of the methods that it `reads`."""
     needs = needs or Needs()
     cohort = made_up_cohort(needs.kind, seed=seed) if cohort is None else cohort
     patients = pd.factorize(cohort.patients)[0]
-    whole = Part(
-        inputs=_inputs(cohort, needs), labels=cohort.labels, attributes=cohort.attributes, patients=patients
-    )
+    inputs = replace(_inputs(cohort, needs), scores={name: _scores(cohort, name) for name in reads} or None)
+    whole = Part(inputs=inputs, labels=cohort.labels, attributes=cohort.attributes, patients=patients)
     fifth = patients % 5
     train, validation, test = (
         whole.take(np.flatnonzero(rows)) for rows in (fifth > 1, fifth == 1, fifth == 0)
     )
-    counterparts = _counterparts(train.inputs, seed) if needs.counterparts else None
-    return Training(train=train, validation=validation, counterparts=counterparts, seed=seed), test
+    if not needs.cross_fitted_scores:
+        train = replace(train, inputs=replace(train.inputs, scores=None))
+    training = Training(
+        train=train,
+        validation=validation,
+        counterparts=_counterparts(train.inputs, seed) if needs.counterparts else None,
+        operating_point=OperatingPoint() if needs.operating_point else None,
+        seed=seed,
+    )
+    return training, test
+
+
+def _scores(cohort: Cohort, method: str) -> np.ndarray:
+    random = np.random.default_rng(zlib.crc32(method.encode()))
+    odds = np.exp(np.eye(cohort.classes)[cohort.labels] + random.normal(size=(len(cohort), cohort.classes)))
+    probabilities = odds / odds.sum(axis=1, keepdims=True)
+    return probabilities[:, 1] if cohort.kind == "outcome" else probabilities
 
 
 def _records(illness: np.ndarray, random: np.random.Generator) -> Records:
@@ -137,8 +153,10 @@ def _inputs(cohort: Cohort, needs: Needs) -> Inputs:
         notes=np.stack([_embedded(note) for note in notes]) if notes and needs.note_embeddings else None,
         raw=_anonymous(records) if needs.raw_records else None,
     )
+    if not needs.prepared_inputs:
+        inputs = Inputs(raw=inputs.raw)
     if cohort.criteria is None or cohort.criterion is None:
-        inputs = inputs.take(cohort.record)
+        inputs = replace(inputs, size=len(records)).take(cohort.record)
     else:
         inputs = replace(inputs, pairs=Pairs(cohort.record, cohort.criterion, cohort.criteria))
     return replace(inputs, attributes=cohort.attributes if needs.attributes_at_prediction else None)

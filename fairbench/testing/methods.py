@@ -83,7 +83,7 @@ class MethodChecks:
 
     def _data(self, needs: Needs, modalities: Any = MODALITIES) -> tuple[Training, Part]:
         cohort = made_up_cohort(needs.kind, patients=PATIENTS[needs.kind], modalities=modalities)
-        return made_up_training(needs, cohort=cohort)
+        return made_up_training(needs, cohort=cohort, reads=self.plugin.sources(self.settings))
 
     def _first_run(self, **extras: Any) -> None:
         self.training, self.test = self._data(replace(self.needs, **extras))

@@ -38,11 +38,11 @@ def time_stages(patients):
     notes, seconds["scrub"] = timed(scrub, planned.cohort.records.notes)
     plugin = installed().generator("rule_paraphrase")
     _, seconds["paraphrase"] = timed(plugin.factory(plugin.settings()).generate, notes, seed=0, device="cpu")
-    stages = Stages(planned.rows[0].cells[0], plan.registry, "cpu")
+    stages = Stages(plan.rows[planned.name][0].cells[0], plan.registry, "cpu")
     with one_thread():
         _, seconds["MICE"] = timed(stages.series)
         _, seconds["GAN"] = timed(stages.series_counterparts)
-    for row in planned.rows:
+    for row in plan.rows[planned.name]:
         _, seconds[row.method] = timed(fit_cell, row.cells[0], plan.registry, "cpu")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     return {"patients": len(planned.cohort), **seconds, "peak MB": peak}

@@ -6,6 +6,7 @@ import typer
 
 from fairbench.cli.options import FormatOption, SetOption, parse_assignments
 from fairbench.results.details import AUDIT_DETAILS, parse_details
+from fairbench.study import RULES
 
 
 def register(app: typer.Typer) -> None:
@@ -20,7 +21,12 @@ def audit(
     patient: Annotated[
         str | None, typer.Option(metavar="COL", help="Patient id, if patients repeat.")
     ] = None,
-    threshold: Annotated[float, typer.Option(metavar="T", help="A score at or above it is positive.")] = 0.5,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="T", help="A score at or above it is flagged.  [default: 0.5]")
+    ] = None,
+    operating_point: Annotated[
+        str | None, typer.Option(metavar="RULE", help=f"In place of --threshold: {RULES}.")
+    ] = None,
     positive: Annotated[str | None, typer.Option(metavar="V", help="The label that is the event.")] = None,
     intersect: Annotated[
         str | None, typer.Option(metavar="A*B", help="Also score these intersections.")
@@ -48,6 +54,7 @@ def audit(
         attributes=attributes,
         patient=patient,
         threshold=threshold,
+        operating_point=operating_point,
         positive=positive,
         intersect=intersect,
         min_count=min_count,

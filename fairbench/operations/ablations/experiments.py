@@ -13,7 +13,8 @@ from fairbench.discovery.choice import HIDDEN_PATH, holds_local_path
 from fairbench.discovery.registry import installed
 from fairbench.operations.run import carry_out
 from fairbench.results.report import Report
-from fairbench.runner.planning.plan import Plan, TaskPlan, Variant
+from fairbench.runner.planning.plan import Plan, Variant
+from fairbench.runner.planning.tasks import TaskPlan
 from fairbench.study import Study, build_study
 from fairbench.support.errors import UserError, unknown_name
 from fairbench.support.progress import announce

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
 from fairbench.runner.executors.phases import execute
-from fairbench.runner.planning.plan import Plan, TaskPlan
+from fairbench.runner.planning.plan import Plan
 from fairbench.runner.planning.provenance import row_label
 from fairbench.runner.planning.rows import find_attribute
-from fairbench.runner.training.fitting import ARRAYS, STAGE
-from fairbench.support import cache
+from fairbench.runner.planning.tasks import TaskPlan
+from fairbench.runner.training.stored import stored_arrays
 from fairbench.support.errors import RunError, UserError
 from fairbench.support.writing import replacing
 
@@ -28,7 +28,7 @@ def draw_projection(task_plans: Sequence[tuple[Plan, TaskPlan]], attribute: str 
     cells = {
         row_label(variant, row): row.cells[0].model_copy(update={"represent": True})
         for variant, planned in task_plans
-        for row in planned.rows
+        for row in variant.rows[planned.name]
     }
     for label, cell in cells.items():
         if not hasattr(cell.method.build(plan.registry), "represent"):
@@ -36,7 +36,7 @@ def draw_projection(task_plans: Sequence[tuple[Plan, TaskPlan]], attribute: str 
     if failures := execute(list(cells.values()), plan.study, plan.registry):
         raise RunError("\n".join(failures.values()))
 
-    tested = next(iter(cells.values())).split().test
+    tested = next(iter(cells.values())).examples().test
     one_each = np.unique(cohort.patients[tested], return_index=True)[1]
     drawn = np.random.default_rng(plan.study.seed).permutation(one_each)[:MOST_PATIENTS]
     groups = cohort.attributes[attribute].iloc[tested[drawn]]
@@ -45,8 +45,7 @@ def draw_projection(task_plans: Sequence[tuple[Plan, TaskPlan]], attribute: str 
         for axes, (label, cell) in zip(
             figure.subplots(1, len(cells), squeeze=False)[0], cells.items(), strict=True
         ):
-            with np.load(cache.root() / STAGE / cell.key / ARRAYS) as arrays:
-                vectors = arrays["representations"][drawn]
+            vectors = stored_arrays(cell)["representations"][drawn]
             perplexity = min(PERPLEXITY, (len(vectors) - 1) / 3)
             points = TSNE(perplexity=perplexity, random_state=plan.study.seed).fit_transform(vectors)
             # The largest group is drawn first, so that it hides no other.

@@ -25,7 +25,7 @@ DIED = (
 
 
 class LocalExecutor:
-    """Each worker is a pool of one, so that its death costs only the job that it held."""
+    """Runs jobs in worker processes. Each is a pool of one, so that its death costs only its own job."""
 
     def __init__(self, registry: Registry, jobs: int | None, device: str) -> None:
         self.registry = registry

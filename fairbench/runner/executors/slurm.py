@@ -111,7 +111,7 @@ class SlurmExecutor:
 
 
 class _Queue:
-    """Asks squeue, since submitit asks sacct and so waits for ever where a cluster keeps no accounts."""
+    """Finds lost jobs with squeue. Submitit asks sacct, and so waits for ever where no accounts are kept."""
 
     def __init__(self) -> None:
         self.asked = -math.inf

@@ -1,48 +1,20 @@
 """Turns a study into rows of cells, refusing what cannot run before anything slow starts."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 from fairbench.cohorts.sources import Source, extract, resolve_source, select_tasks
-from fairbench.cohorts.storage import read_fingerprint
-from fairbench.cohorts.summary import require_examples
 from fairbench.contract.plugins import MetricPlugin, Task
-from fairbench.contract.records import Cohort
 from fairbench.discovery.choice import Choice, choose
 from fairbench.discovery.estimators import register_objects
 from fairbench.discovery.registry import installed, load_plugins
-from fairbench.protocol.splits import require_enough_patients
 from fairbench.runner.planning.rows import Row, RowPlanner, Unsuited, find_attribute
-from fairbench.runner.training.cell import load_cohort
+from fairbench.runner.planning.tasks import TaskPlan
 from fairbench.runner.training.compute import resolve_device
 from fairbench.study import Study, overridden
 from fairbench.support.errors import UserError, unknown_name
 from fairbench.support.writing import require_writable
-
-
-@dataclass
-class TaskPlan:
-    """One task of one dataset, and the rows that are compared on it."""
-
-    source: Source
-    task: Task
-    folder: Path
-    rows: list[Row] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return f"{self.source.name}/{self.task.name}"
-
-    @property
-    def cohort(self) -> Cohort:
-        return load_cohort(self.folder)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return read_fingerprint(self.folder)
 
 
 @dataclass(frozen=True)
@@ -83,13 +55,15 @@ class Plan:
         ]
         if not self.tasks:
             raise UserError(" ".join(self.notes))
+        self.rows: dict[str, list[Row]] = {planned.name: [] for planned in self.tasks}
+        """The rows that are compared on each task, by its name."""
         for planned in self.tasks:
             for name in self.methods:
                 self._add_row(planned, name)
 
     def _add_row(self, planned: TaskPlan, name: str) -> None:
         try:
-            planned.rows.append(self.planner.row(name, planned.folder, planned.fingerprint))
+            self.rows[planned.name].append(self.planner.row(name, planned))
         except Unsuited as reason:
             if name in self.named and not (self.variant and self.variant.optional):
                 raise UserError(f"{name} cannot run on {planned.source.name}: {reason}") from None
@@ -144,17 +118,14 @@ class Plan:
     def _task_plans(self, source: Source, tasks: Sequence[Task]) -> Iterator[TaskPlan]:
         folder = extract(source)
         for task in tasks:
-            planned = TaskPlan(source, task, folder / task.name)
-            cohort = planned.cohort
-            for intersection in self.study.intersect:
-                for name in intersection.split("*"):
-                    find_attribute(cohort, name)
             try:
-                require_examples(planned.name, cohort)
-                require_enough_patients(planned.name, cohort.patients, cohort.labels, self.study.folds)
+                planned = TaskPlan(source, task, folder / task.name, self.study)
             except UserError as error:
                 if "all" not in self.study.task:
                     raise
                 self.notes.append(f"Skipped: {error}")
-            else:
-                yield planned
+                continue
+            for intersection in self.study.intersect:
+                for name in intersection.split("*"):
+                    find_attribute(planned.cohort, name)
+            yield planned

@@ -9,8 +9,9 @@ from fairbench.contract.settings import AttributeSettings, as_typed
 from fairbench.discovery.choice import HIDDEN_PATH, Choice, changed_settings, publishable
 from fairbench.prepare.settings import PRESETS
 from fairbench.results.schema import PluginUse, Provenance
-from fairbench.runner.planning.plan import Plan, TaskPlan
+from fairbench.runner.planning.plan import Plan
 from fairbench.runner.planning.rows import DEFAULT_GENERATORS, Row
+from fairbench.runner.planning.tasks import TaskPlan
 from fairbench.study import Study
 
 
@@ -42,7 +43,9 @@ def provenance(plan: Plan, planned: TaskPlan, row: Row, details: Sequence[dict[s
         command=_command(plan, planned, row),
         preset=study.preset,
         seed=study.seed,
-        folds=study.folds,
+        split=study.split,
+        folds=len(planned.split),
+        repeats=study.repeats,
         min_count=study.smallest_group,
         trials=study.tune,
         tuned=[cell["tuned"] for cell in details] if study.tune else [],

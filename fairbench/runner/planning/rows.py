@@ -3,18 +3,25 @@
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-from fairbench.contract.plugins import GeneratorPlugin, MethodPlugin, Modality, Needs
+from fairbench.contract.plugins import GeneratorPlugin, MethodPlugin, Modality, Needs, TaskKind
 from fairbench.contract.records import Cohort
-from fairbench.contract.settings import AttributeSettings, EncoderSettings, Preset, validate
+from fairbench.contract.settings import (
+    CROSS_FOLDS,
+    AttributeSettings,
+    CrossFitSettings,
+    EncoderSettings,
+    Preset,
+    validate,
+)
 from fairbench.discovery.choice import Choice, choose, model_key
 from fairbench.discovery.registry import Registry
 from fairbench.discovery.source_digest import source_digest
 from fairbench.prepare.settings import PRESETS, PrepareSettings
-from fairbench.runner.training import worker
-from fairbench.runner.training.cell import Cell, Tuning, Use, load_cohort
+from fairbench.runner.planning.tasks import TaskPlan
+from fairbench.runner.training import fitting
+from fairbench.runner.training.cell import Cell, Tuning, Use
 from fairbench.study import Study
 from fairbench.support import cache
 from fairbench.support.errors import UserError, unknown_name
@@ -34,9 +41,10 @@ class Unsuited(Exception):
 @dataclass(frozen=True)
 class Row:
     methods: list[Choice[MethodPlugin]]
-    """The method, and then its base if it has one."""
+    """The method, and then those that it wraps or reads."""
     generators: list[Choice[GeneratorPlugin]]
     cells: list[Cell]
+    """One for each fold of each repeat."""
 
     @property
     def method(self) -> str:
@@ -56,54 +64,86 @@ class RowPlanner:
 
     @cached_property
     def core(self) -> str:
-        return cache.digest(source_digest(worker.__name__), self.libraries)
+        return cache.digest(source_digest(fitting.__name__), self.libraries)
 
-    def methods(self, name: str) -> list[Choice[MethodPlugin]]:
-        study, plugin = self.study, self.registry.method(name)
-        method = choose(plugin, study.preset, study.overrides(plugin.name))
-        if not plugin.wraps:
-            return [method]
-        base = self.registry.method(getattr(method.settings, plugin.wraps))
-        if base.wraps or base.needs.kind != plugin.needs.kind:
-            raise UserError(
-                f"{base.name} cannot be the base of {plugin.name}. "
-                f"Name an {plugin.needs.kind} method that has no base of its own."
-            )
-        return [method, choose(base, study.preset, study.overrides(base.name))]
+    def methods(self, name: str, readers: tuple[str, ...] = ()) -> list[Choice[MethodPlugin]]:
+        """A method with its settings, and then every method that it wraps or reads, however indirectly."""
+        plugin = self.registry.method(name)
+        method = choose(plugin, self.study.preset, self.study.overrides(name))
+        found = [method]
+        if plugin.wraps:
+            base = self.registry.method(getattr(method.settings, plugin.wraps))
+            if base.wraps or base.reads or base.needs.kind != plugin.needs.kind:
+                raise UserError(
+                    f"{base.name} cannot be the base of {name}. "
+                    f"Name an {plugin.needs.kind} method that has no base of its own."
+                )
+            found += self.methods(base.name)
+        for source in plugin.sources(method.settings):
+            if source in (name, *readers) or self.registry.method(source).needs.kind != plugin.needs.kind:
+                raise UserError(
+                    f"{name} cannot read the scores of {source}. Set {name}.{plugin.reads} to another "
+                    f"{plugin.needs.kind} method, which does not itself read {name}'s."
+                )
+            found += self.methods(source, (name, *readers))
+        return list({choice.plugin.name: choice for choice in found}.values())
 
-    def row(self, name: str, folder: Path, fingerprint: str) -> Row:
-        study, cohort, methods = self.study, load_cohort(folder), self.methods(name)
-        needs = methods[0].plugin.needs.joined(methods[-1].plugin.needs)
-        prepare = _prepare_for(methods, self.prepare, needs, cohort)
-        methods = [_with_attribute(method, cohort) for method in methods]
-        embedded = needs.note_embeddings and "notes" in prepare.modalities
+    def row(self, name: str, task: TaskPlan) -> Row:
+        study, cohort = self.study, task.cohort
+        methods = [_with_attribute(method, cohort) for method in self.methods(name)]
+        method = methods[0]
+        own = methods[:2] if method.plugin.wraps else [method]
+        needs = method.plugin.needs.joined(own[-1].plugin.needs)
+        prepare = _prepare_for(own, self.prepare, needs, cohort)
+        embedded = needs.prepared_inputs and needs.note_embeddings and "notes" in prepare.modalities
         generators = {
             modality: choice
             for modality, choice in self.generators.items()
             if needs.counterparts and modality in prepare.modalities and (modality != "notes" or embedded)
         }
-        models = [model for choice in (*methods, *generators.values()) for model in choice.models]
-        _require_models([*models, *[prepare.encoder] * embedded])
+        models = [model for choice in (*own, *generators.values()) for model in choice.models]
+        _require_models([*models, prepare.encoder] if embedded else models)
         swap = choose(self.registry.generator(SWAP), study.preset, {}) if needs.kind == "outcome" else None
-        tuning = Tuning(trials=study.tune, preset=study.preset, fixed=sorted(study.set))
-        cell = Cell(
-            cohort_folder=folder,
-            fingerprint=fingerprint,
-            fold=0,
-            folds=study.folds,
-            seed=study.seed,
-            core=self.core,
-            prepare=prepare,
-            encoder_identity=model_key(prepare.encoder) if embedded else None,
-            needs=needs,
-            method=Use.of(methods[0]),
-            base=Use.of(methods[1]) if methods[1:] else None,
-            generators={modality: Use.of(choice) for modality, choice in generators.items()},
-            swap=Use.of(swap) if swap else None,
-            tuning=tuning if study.tune else None,
+        read = {source: self.row(source, task) for source in method.plugin.sources(method.settings)}
+        cross_folds = method.settings.folds if isinstance(method.settings, CrossFitSettings) else CROSS_FOLDS
+        shared: dict[str, Any] = {
+            "cohort_folder": task.folder,
+            "fingerprint": task.fingerprint,
+            "core": self.core,
+            "prepare": prepare,
+            "encoder_identity": model_key(prepare.encoder) if embedded else None,
+            "needs": needs,
+            "method": Use.of(method),
+            "base": Use.of(own[1]) if own[1:] else None,
+            "generators": {modality: Use.of(choice) for modality, choice in generators.items()},
+            "swap": Use.of(swap) if swap else None,
+            "tuning": self._tuning(needs.kind) if study.tune and any(m.plugin.spaces for m in own) else None,
+            "cross_folds": cross_folds if needs.cross_fitted_scores else 0,
+            "operating_point": study.rule if needs.operating_point and needs.kind == "outcome" else None,
+        }
+        cells = [
+            Cell(**shared, **place, reads={source: row.cells[number] for source, row in read.items()})
+            for number, place in enumerate(task.folds)
+        ]
+        used = [*generators.values(), *(choice for row in read.values() for choice in row.generators)]
+        return Row(methods, list({choice.plugin.name: choice for choice in used}.values()), cells)
+
+    def _tuning(self, kind: TaskKind) -> Tuning:
+        from fairbench.runner.training import tuning
+
+        study, metrics = self.study, self.registry.of_kind("metric").values()
+        able = [plugin for plugin in metrics if kind in plugin.tunes]
+        if len(able) != 1:
+            raise UserError(
+                f"--tune needs one metric that tunes {kind} tasks, and {len(able)} are installed."
+            )
+        return Tuning(
+            trials=study.tune,
+            preset=study.preset,
+            fixed=sorted(study.set),
+            metric=Use.of(choose(able[0], study.preset, {})),
+            code=source_digest(tuning.__name__),
         )
-        cells = [cell.model_copy(update={"fold": fold}) for fold in range(study.folds)]
-        return Row(methods, list(generators.values()), cells)
 
     def _generators(self, study: Study) -> dict[Modality, Choice[GeneratorPlugin]]:
         named = [self.registry.generator(name) for name in study.generator]

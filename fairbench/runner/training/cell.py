@@ -15,7 +15,9 @@ from fairbench.discovery.choice import Choice
 from fairbench.discovery.registry import Registry
 from fairbench.discovery.source_digest import Stamps
 from fairbench.prepare.settings import PrepareSettings
-from fairbench.protocol.splits import Split, split
+from fairbench.protocol.folds import patient_folds
+from fairbench.protocol.splits import Fold
+from fairbench.protocol.storage import read_split
 from fairbench.support import cache
 
 
@@ -43,6 +45,10 @@ class Tuning(BaseModel):
     preset: Preset
     fixed: list[str]
     """Settings, as `plugin.key`, that the user gave and that are therefore not searched."""
+    metric: Use
+    """What the trials are judged by."""
+    code: str
+    """Identifies the code of the search."""
 
 
 class Cell(BaseModel):
@@ -50,9 +56,12 @@ class Cell(BaseModel):
 
     cohort_folder: Path
     fingerprint: str
+    split_folder: Path
+    """A cache entry, so its name identifies the split."""
     fold: int
-    folds: int
     seed: int
+    inner: tuple[int, int] | None = None
+    """For cross-fitting: which of how many shares of the training part stands in for the test part."""
     core: str
     """Identifies the core's code and the libraries."""
     prepare: PrepareSettings
@@ -65,6 +74,12 @@ class Cell(BaseModel):
     generators: dict[Modality, Use]
     swap: Use | None
     tuning: Tuning | None
+    reads: dict[str, "Cell"]
+    """The cells, on this fold, of the methods whose scores it reads."""
+    cross_folds: int
+    """The number of shares behind the cross-fitted scores that it reads; 0 if it reads none."""
+    operating_point: str | None
+    """None unless the method needs it, so that another operating point finds the same cell."""
     represent: bool = False
 
     @property
@@ -72,8 +87,16 @@ class Cell(BaseModel):
         return [use.name for use in (self.method, self.base, self.swap, *self.generators.values()) if use]
 
     @property
+    def stage(self) -> str:
+        """The part of the cache that stores it."""
+        if self.reads:
+            return "combinations"
+        return "cross-fitted" if self.inner else "predictions"
+
+    @property
     def key(self) -> str:
-        return cache.digest(self.model_dump(mode="json", exclude={"cohort_folder"}))
+        own = self.model_dump(mode="json", exclude={"cohort_folder", "split_folder", "reads"})
+        return cache.digest(own, self.split_folder.name, [cell.key for cell in self.reads.values()])
 
     def stage_key(self, *parts: object) -> str:
         """The key of a stage that cells of this cohort share."""
@@ -82,18 +105,37 @@ class Cell(BaseModel):
 
     def fold_key(self, *parts: object) -> str:
         """The key of a stage that cells of this fold share."""
-        return self.stage_key(self.fold, self.folds, self.seed, *parts)
+        return self.stage_key(self.split_folder.name, self.fold, self.seed, *parts)
 
     @property
     def fold_seed(self) -> int:
         return int(np.random.SeedSequence([self.seed, self.fold]).generate_state(1)[0] >> 2)
 
+    def with_inner(self, inner: tuple[int, int] | None) -> "Cell":
+        return self.model_copy(update={"inner": inner})
+
+    def inner_cells(self, count: int) -> list["Cell"]:
+        """The cells that together give this one's training part its cross-fitted scores."""
+        return [self.with_inner((share, count)) for share in range(count)]
+
+    def dependencies(self) -> list["Cell"]:
+        """The cells that must be stored before this one is fitted."""
+        needed = [self.with_inner(None)] if self.inner and self.tuning else []
+        for cell in self.reads.values():
+            needed += [cell.with_inner(self.inner), *cell.inner_cells(self.cross_folds)]
+        return needed
+
     def cohort(self) -> Cohort:
         return load_cohort(self.cohort_folder)
 
-    def split(self) -> Split:
-        cohort = self.cohort()
-        return split(cohort.patients, cohort.labels, self.fold, self.folds, self.seed)
+    def examples(self) -> Fold:
+        """The positions of this fold's parts. An inner cell has those of its outer one."""
+        return read_split(self.split_folder).fold(self.fold)
+
+    def shares(self, count: int) -> np.ndarray:
+        """The share, for cross-fitting, of each training example."""
+        cohort, train = self.cohort(), self.examples().train
+        return patient_folds(cohort.patients[train], cohort.labels[train], count, self.fold_seed)
 
 
 class Job(BaseModel):

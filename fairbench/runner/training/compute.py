@@ -29,7 +29,7 @@ def resolve_device(wanted: str) -> str:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Sums then have one order, whatever `--jobs` is. Only libraries that are already imported obey."""
+    """Limit the libraries imported so far to one thread, so that sums have one order whatever `--jobs` is."""
     torch = sys.modules.get("torch")
     threads = torch and torch.get_num_threads()
     if torch:

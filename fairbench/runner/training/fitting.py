@@ -1,33 +1,25 @@
-"""Fits one cell and stores its predictions."""
+"""Fits one cell and stores its scores."""
 
 import json
+from collections import ChainMap
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from fairbench.contract.outputs import method_outputs, predicted
+from fairbench.contract.outputs import method_outputs, predicted, scores_of
 from fairbench.discovery.registry import Registry
-from fairbench.protocol.operating_points import best_f1_threshold
 from fairbench.runner.training.cell import Cell
 from fairbench.runner.training.compute import one_thread
 from fairbench.runner.training.fold_data import fold_data
+from fairbench.runner.training.stored import ARRAYS, DETAILS, stored_details
 from fairbench.support import cache
-
-STAGE = "predictions"
-ARRAYS = "predictions.npz"
-DETAILS = "details.json"
 
 
 def fit_cell(cell: Cell, registry: Registry, device: str) -> Path:
-    """The folder of a cell's predictions, with its settings as they stand."""
-    return cache.entry(STAGE, cell.key, partial(_fit, cell, registry, device))
-
-
-def read_details(folder: Path) -> dict[str, Any]:
-    return json.loads((folder / DETAILS).read_bytes())
+    """Fit a cell with its settings as they stand, unless it is stored already, and return its folder."""
+    return cache.entry(cell.stage, cell.key, partial(_fit, cell, registry, device))
 
 
 def _fit(cell: Cell, registry: Registry, device: str, folder: Path) -> None:
@@ -38,31 +30,20 @@ def _fit(cell: Cell, registry: Registry, device: str, folder: Path) -> None:
         cell.base.build(registry)
         training = replace(training, new_base=partial(cell.base.build, registry))
     # Its own copy, which the method cannot have altered.
-    validation = training.validation.take(np.arange(len(training.validation)))
+    validation = training.validation.inputs.take(np.arange(len(training.validation)))
     with one_thread():
         method.fit(training)
-        held_out, arrays = predicted(method, validation.inputs), method_outputs(method, data.test)
-        if "decisions" not in arrays:
-            scores = arrays["scores"]
-            matching = scores.ndim == 2
-            decisions = (
-                scores.argmax(1) if matching else scores >= best_f1_threshold(validation.labels, held_out)
-            )
-            arrays["decisions"] = decisions.astype(np.int8)
+        arrays = {f"validation_{name}": values for name, values in scores_of(method, validation).items()}
+        arrays |= method_outputs(method, data.test)
         if data.swapped is not None:
             arrays["swapped"] = predicted(method, data.swapped)
         if cell.represent:
             arrays["representations"] = method.represent(data.test)
     np.savez(folder / ARRAYS, allow_pickle=False, **arrays)
-    merit = validation_merit(validation.labels, held_out)
-    details = {"device": device.partition(":")[0], "merit": merit, "quality": data.quality, "tuned": {}}
+    read = [stored_details(other.with_inner(cell.inner)) for other in cell.reads.values()]
+    details = {
+        "device": device.partition(":")[0],
+        "quality": dict(ChainMap(data.quality, *(other["quality"] for other in read))),
+        "tuned": dict(ChainMap(*(other["tuned"] for other in read))),
+    }
     (folder / DETAILS).write_text(json.dumps(details))
-
-
-def validation_merit(labels: np.ndarray, scores: np.ndarray) -> float:
-    """What tuning maximises: AUROC for an outcome, and macro F1 for matching."""
-    from sklearn.metrics import f1_score, roc_auc_score
-
-    if scores.ndim == 2:
-        return float(f1_score(labels, scores.argmax(axis=1), average="macro"))
-    return float(roc_auc_score(labels, scores)) if len(np.unique(labels)) == 2 else 0.5

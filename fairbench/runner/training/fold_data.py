@@ -1,6 +1,7 @@
 """Assembles what a method is given on one fold. Test labels are not among it."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,11 @@ from fairbench.contract.inputs import Inputs, Pairs, Part, Training
 from fairbench.contract.records import Records
 from fairbench.discovery.registry import Registry
 from fairbench.prepare.encoding import NoteEncoder, TableEncoder
+from fairbench.protocol.operating_points import OperatingPoint
 from fairbench.runner.training.cell import Cell, Use
 from fairbench.runner.training.compute import one_thread
 from fairbench.runner.training.stages import Stages, record_rows
+from fairbench.runner.training.stored import cross_fitted_scores, stored_arrays
 
 
 @dataclass(frozen=True)
@@ -26,16 +29,55 @@ class FoldData:
 def fold_data(cell: Cell, registry: Registry, device: str) -> FoldData:
     with one_thread():
         fold = _Fold(cell, registry, device)
-        train, test = fold.part("train"), fold.inputs("test")
+        train = fold.part("train")
         training = Training(
             train=train,
             validation=fold.part("validation"),
             counterparts=fold.counterparts(train.inputs) if cell.needs.counterparts else None,
+            operating_point=OperatingPoint.parse(cell.operating_point) if cell.operating_point else None,
             seed=cell.fold_seed,
             device=device,
         )
-        swapped = fold.with_other_demographics(test, "test", cell.swap) if cell.swap else None
-    return FoldData(training, test, swapped, fold.stages.quality)
+        if cell.inner:
+            share, count = cell.inner
+            data = _holding_out(training, cell.shares(count) == share)
+        else:
+            test = fold.inputs("test")
+            swapped = fold.with_other_demographics(test, "test", cell.swap) if cell.swap else None
+            data = FoldData(training, test, swapped, fold.stages.quality)
+    return _with_scores(data, cell) if cell.reads else data
+
+
+def _holding_out(training: Training, held_out: np.ndarray) -> FoldData:
+    """An inner cell's data. It shares the fold's preparation and counterparts, which read no label."""
+    kept, twins = np.flatnonzero(~held_out), training.counterparts
+    rest = replace(
+        training, train=training.train.take(kept), counterparts=None if twins is None else twins.take(kept)
+    )
+    return FoldData(rest, training.train.inputs.take(np.flatnonzero(held_out)), None, {})
+
+
+def _with_scores(data: FoldData, cell: Cell) -> FoldData:
+    """The same data, with the stored scores of the methods that the cell reads."""
+    stored = {name: stored_arrays(other.with_inner(cell.inner)) for name, other in cell.reads.items()}
+
+    def scored(inputs: Inputs, array: str) -> Inputs:
+        return replace(inputs, scores={name: arrays[array] for name, arrays in stored.items()})
+
+    train, validation = data.training.train, data.training.validation
+    if cell.cross_folds:
+        kept = cell.shares(cell.inner[1]) != cell.inner[0] if cell.inner else slice(None)
+        scores = {
+            name: cross_fitted_scores(other, cell.cross_folds)[kept] for name, other in cell.reads.items()
+        }
+        train = replace(train, inputs=replace(train.inputs, scores=scores))
+    validation = replace(validation, inputs=scored(validation.inputs, "validation_scores"))
+    return replace(
+        data,
+        training=replace(data.training, train=train, validation=validation),
+        test=scored(data.test, "scores"),
+        swapped=None if data.swapped is None else scored(data.swapped, "swapped"),
+    )
 
 
 class _Fold:
@@ -43,16 +85,16 @@ class _Fold:
 
     def __init__(self, cell: Cell, registry: Registry, device: str) -> None:
         self.cell, self.stages = cell, Stages(cell, registry, device)
-        self.cohort, self.split = cell.cohort(), cell.split()
-        self.rows = record_rows(cell, self.split)
+        self.cohort, self.examples = cell.cohort(), cell.examples()
+        self.rows = record_rows(cell)
         self.records = self._permitted_records()
         prepare, train = cell.prepare, self.rows["train"]
         self.tables = {
             name: TableEncoder(getattr(self.records, name).iloc[train], prepare.mice_rounds, rare_share)
             for name, rare_share in (("demographics", 0.0), ("static", prepare.rare_share))
-            if name in prepare.modalities
+            if name in prepare.modalities and cell.needs.prepared_inputs
         }
-        self.series = self.stages.series() if self.records.series else {}
+        self.series = self.stages.series() if self.records.series and cell.needs.prepared_inputs else {}
         if cell.encoder_identity:
             self.embeddings = self.stages.embeddings()
             self.note_encoder = NoteEncoder(self.embeddings[train])
@@ -72,12 +114,12 @@ class _Fold:
         )
 
     def inputs(self, part: str) -> Inputs:
-        rows, examples, cohort = self.rows[part], getattr(self.split, part), self.cohort
-        blocks: dict[str, np.ndarray] = {
+        rows, examples, cohort = self.rows[part], getattr(self.examples, part), self.cohort
+        blocks: dict[str, Any] = {
             name: encoder.transform(getattr(self.records, name).iloc[rows])
             for name, encoder in self.tables.items()
         }
-        if self.records.series:
+        if self.series and self.records.series:
             blocks["series"] = self.series[part]
             blocks["series_mask"] = self.records.series.mask[rows].astype(np.float32)
         if self.cell.encoder_identity:
@@ -93,10 +135,11 @@ class _Fold:
             pairs=pairs,
             attributes=self._attributes(examples) if self.cell.needs.attributes_at_prediction else None,
             raw=self.records.take(rows) if self.cell.needs.raw_records else None,
+            size=len(examples),
         )
 
     def part(self, part: str) -> Part:
-        examples = getattr(self.split, part)
+        examples = getattr(self.examples, part)
         return Part(
             inputs=self.inputs(part),
             labels=self.cohort.labels[examples],

@@ -8,7 +8,6 @@ import numpy as np
 
 from fairbench.discovery.registry import Registry
 from fairbench.prepare.encoding import SeriesImputer
-from fairbench.protocol.splits import Split
 from fairbench.runner.training.cell import Cell
 from fairbench.runner.training.compute import one_thread
 from fairbench.support import cache
@@ -69,7 +68,7 @@ class Stages:
         rounds = self.cell.prepare.mice_rounds
 
         def build(folder: Path) -> None:
-            series, rows = self.cell.cohort().records.series, record_rows(self.cell, self.cell.split())
+            series, rows = self.cell.cohort().records.series, record_rows(self.cell)
             assert series
             with one_thread():
                 encoder = SeriesImputer(series.values[rows["train"]], rounds)
@@ -97,9 +96,10 @@ class Stages:
         return np.load(folder / "series.npy")
 
 
-def record_rows(cell: Cell, split: Split) -> dict[str, np.ndarray]:
+def record_rows(cell: Cell) -> dict[str, np.ndarray]:
     """The records behind each part's examples."""
-    return {part: np.unique(cell.cohort().record[getattr(split, part)]) for part in PARTS}
+    fold = cell.examples()
+    return {part: np.unique(cell.cohort().record[getattr(fold, part)]) for part in PARTS}
 
 
 def _write_report(folder: Path, generator: Any) -> None:

@@ -10,37 +10,74 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import optuna
 
 from fairbench.contract.plugins import Range
+from fairbench.contract.records import MATCH
 from fairbench.discovery.registry import Registry
+from fairbench.protocol.operating_points import OperatingPoint
 from fairbench.runner.training.cell import Cell
-from fairbench.runner.training.fitting import ARRAYS, DETAILS, STAGE, fit_cell, read_details
+from fairbench.runner.training.fitting import fit_cell
+from fairbench.runner.training.stored import ARRAYS, DETAILS, stored_arrays, stored_details
+from fairbench.scoring import Outcomes, Predictions, score
 from fairbench.support import cache
 
 
 def tune_cell(cell: Cell, registry: Registry, device: str) -> Path:
-    return cache.entry(STAGE, cell.key, partial(_search, cell, registry, device))
+    return cache.entry(cell.stage, cell.key, partial(_store_best, cell, registry, device))
 
 
-def _search(cell: Cell, registry: Registry, device: str, folder: Path) -> None:
+def _store_best(cell: Cell, registry: Registry, device: str, folder: Path) -> None:
+    """An inner cell is not searched: it takes the settings that its outer cell chose."""
+    tuned = stored_details(cell.with_inner(None))["tuned"] if cell.inner else _search(cell, registry, device)
+    best = _with_settings(cell, tuned)
+    shutil.copy(fit_cell(best, registry, device) / ARRAYS, folder)
+    details = stored_details(best)
+    (folder / DETAILS).write_text(json.dumps(details | {"tuned": details["tuned"] | tuned}))
+
+
+def _search(cell: Cell, registry: Registry, device: str) -> dict[str, Any]:
     assert cell.tuning
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=cell.fold_seed))
-    space = _space(cell, registry)
+    space, metric = _space(cell, registry), cell.tuning.metric.build(registry)
+
+    def merit(settings: dict[str, Any]) -> float:
+        trial = _with_settings(cell, settings)
+        fit_cell(trial, registry, device)
+        return validation_merit(trial, metric)
+
     # The first trial is the untuned method, which later ones must beat.
-    best = fit_cell(_with_settings(cell, {}), registry, device)
-    details = read_details(best)
+    best: dict[str, Any] = {}
+    best_merit = merit(best)
     for _ in range(cell.tuning.trials - 1):
         trial = study.ask()
         settings = {name: _suggest(trial, name, values) for name, values in space.items()}
-        fitted = fit_cell(_with_settings(cell, settings), registry, device)
-        found = read_details(fitted)
-        study.tell(trial, found["merit"])
-        if found["merit"] > details["merit"]:
-            best, details = fitted, found | {"tuned": settings}
-    shutil.copy(best / ARRAYS, folder)
-    (folder / DETAILS).write_text(json.dumps(details))
+        found = merit(settings)
+        study.tell(trial, found)
+        if found > best_merit:
+            best, best_merit = settings, found
+    return best
+
+
+def validation_merit(cell: Cell, metric: Any) -> float:
+    """The metric on a stored cell's validation part, signed so that more is better; 0 if undefined."""
+    cohort, scores = cell.cohort().take(cell.examples().validation), stored_arrays(cell)["validation_scores"]
+    if cohort.kind == "matching":
+        predictions = Predictions(scores=scores[:, MATCH], decisions=scores.argmax(axis=1))
+    else:
+        predictions = Predictions(
+            scores=scores, decisions=scores >= OperatingPoint().threshold(cohort.labels, scores)
+        )
+    outcomes = Outcomes(
+        labels=cohort.labels,
+        attributes=cohort.attributes,
+        patients=np.arange(len(cohort)),
+        classes=cohort.classes,
+    )
+    found = score(outcomes, predictions, {"merit": metric}, resamples=0).metrics["merit"]
+    return (found.value or 0) * (1 if found.higher_is_better else -1)
 
 
 def _space(cell: Cell, registry: Registry) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def work_remotely(description: str) -> Failure | None:
 
 
 def work(job: Job, registry: Registry) -> Failure | None:
-    """The product is left in the cache."""
+    """Do a job, leaving its product in the cache, and return its failure if it has one."""
     try:
         _do(job, registry)
     except (UserError, RunError) as error:

@@ -52,8 +52,6 @@ def built(name, **settings):
 
 def fitted(name, data, **settings):
     method = built(name, **settings)
-    if name == "group_thresholds":
-        data = replace(data, new_base=lambda: built(method.settings.base))
     method.fit(data)
     return method
 

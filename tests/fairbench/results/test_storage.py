@@ -79,7 +79,7 @@ def test_copies_merge_and_conflicts_name_both_files(exact, tmp_path):
 @pytest.mark.parametrize(
     ("where", "value", "complaint"),
     [
-        ("format_version", 2, "Upgrade fairbench"),
+        ("format_version", 3, "Upgrade fairbench"),
         ("format_version", "1", "no format_version"),
         ("patient_ids", [1, 2], "patient_ids"),
         ("dataset", "a; b", "not the name of a plugin"),

@@ -3,22 +3,37 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fairbench import OperatingPoint
 from fairbench.cohorts.storage import read_fingerprint, write_cohort
+from fairbench.runner.decisions import cross_fitting_for, decide
 from fairbench.runner.planning.plan import Plan
-from fairbench.runner.training.cell import Cell
-from fairbench.runner.training.fitting import fit_cell, read_details
+from fairbench.runner.training.fitting import fit_cell
 from fairbench.runner.training.fold_data import fold_data
+from fairbench.runner.training.stored import stored_arrays
 from fairbench.study import build_study
+
+every_split = pytest.mark.parametrize("split", ["folds", "site", "time", "given"])
 
 
 def first_cell(method, **options):
     plan = Plan(build_study(method=method, dataset="toy", **options))
-    return plan.tasks[0].rows[0].cells[0], plan.registry
+    return plan.rows["toy/sick"][0].cells[0], plan.registry
 
 
 def on_cohort(cell, cohort, folder):
-    write_cohort(cohort, folder)
-    return cell.model_copy(update={"cohort_folder": folder, "fingerprint": read_fingerprint(folder)})
+    """The same cell, on the same stored split, of a changed cohort."""
+    if not folder.exists():
+        write_cohort(cohort, folder)
+    reads = {name: on_cohort(other, cohort, folder) for name, other in cell.reads.items()}
+    return cell.model_copy(
+        update={"cohort_folder": folder, "fingerprint": read_fingerprint(folder), "reads": reads}
+    )
+
+
+def fit(cell, registry):
+    for other in cell.dependencies():
+        fit(other, registry)
+    return fit_cell(cell, registry, "cpu")
 
 
 def with_wild_rows(cohort, rows):
@@ -34,7 +49,7 @@ def with_wild_rows(cohort, rows):
 
 def test_test_rows_change_nothing_that_is_fitted(toy):
     cell, registry = first_cell("fairehr_clp", set={"dataset.notes": True})
-    changed = on_cohort(cell, with_wild_rows(cell.cohort(), cell.split().test), toy.folder / "changed")
+    changed = on_cohort(cell, with_wild_rows(cell.cohort(), cell.examples().test), toy.folder / "changed")
     before, after = (fold_data(each, registry, "cpu") for each in (cell, changed))
     for part in (
         lambda data: data.train.inputs,
@@ -49,27 +64,63 @@ def test_test_rows_change_nothing_that_is_fitted(toy):
 
 def test_validation_rows_change_no_training_input(toy):
     cell, registry = first_cell("ridge", set={"dataset.notes": True})
-    changed = on_cohort(cell, with_wild_rows(cell.cohort(), cell.split().validation), toy.folder / "changed")
+    changed = on_cohort(
+        cell, with_wild_rows(cell.cohort(), cell.examples().validation), toy.folder / "changed"
+    )
     before, after = (fold_data(each, registry, "cpu") for each in (cell, changed))
     np.testing.assert_array_equal(before.training.train.inputs.matrix(), after.training.train.inputs.matrix())
     np.testing.assert_array_equal(before.test.matrix(), after.test.matrix())
 
 
-@pytest.mark.parametrize("method", ["fairehr_clp", "group_thresholds"])
-def test_test_labels_change_no_score_or_decision(toy, monkeypatch, method):
-    cell, registry = first_cell(method)
-    split, cohort = cell.split(), cell.cohort()
-    # Folds are stratified on the label, so they are held as they were.
-    monkeypatch.setattr(Cell, "split", lambda _: split)
+@pytest.mark.parametrize(
+    ("method", "split"),
+    [
+        ("fairehr_clp", "folds"),
+        *(("group_thresholds", split) for split in ("folds", "site", "time", "given")),
+    ],
+)
+def test_test_labels_change_no_score_or_decision(toy, method, split):
+    cell, registry = first_cell(method, split=split)
+    cohort = cell.cohort()
     labels = cohort.labels.copy()
-    labels[split.test] ^= 1
+    labels[cell.examples().test] ^= 1
     flipped = on_cohort(cell, replace(cohort, labels=labels), toy.folder / "flipped")
-    before, after = (fit_cell(each, registry, "cpu") for each in (cell, flipped))
-    assert before != after
-    assert read_details(before) == read_details(after)
-    with np.load(before / "predictions.npz") as first, np.load(after / "predictions.npz") as second:
+    assert fit(cell, registry) != fit(flipped, registry)
+    for rule in ("prevalence", "f1", "sensitivity=0.8") if cell.reads else ("prevalence",):
+        point = OperatingPoint.parse(rule)
+        for inner in (*cross_fitting_for(cell, point), *cross_fitting_for(flipped, point)):
+            fit(inner, registry)
+        before, after = (decide(each, point, 1).arrays for each in (cell, flipped))
         for name in ("scores", "decisions", "swapped"):
-            np.testing.assert_array_equal(first[name], second[name])
+            np.testing.assert_array_equal(before[name], after[name])
+
+
+@every_split
+def test_test_rows_change_no_other_patients_score(toy, split):
+    cell, registry = first_cell("ridge", split=split, set={"dataset.notes": True})
+    cohort, test = cell.cohort(), cell.examples().test
+    wild = cohort.patients[test] < np.median(cohort.patients[test])
+    changed = on_cohort(cell, with_wild_rows(cohort, test[wild]), toy.folder / "changed")
+    for each in (cell, changed):
+        fit(each, registry)
+    before, after = (stored_arrays(each)["scores"] for each in (cell, changed))
+    np.testing.assert_allclose(before[~wild], after[~wild], rtol=1e-6)
+    assert (before[wild] != after[wild]).all()
+
+
+def test_cross_fitted_scores_come_from_copies_that_never_saw_the_patient(toy):
+    cell, registry = first_cell("group_thresholds", set={"group_thresholds.base": "ridge"})
+    fit(cell, registry)
+    given = fold_data(cell, registry, "cpu").training.train
+    assert not given.inputs.blocks()
+    for share, inner in enumerate(cell.reads["ridge"].inner_cells(3)):
+        data, held_out = fold_data(inner, registry, "cpu"), cell.shares(3) == share
+        assert set(data.training.train.patients) == set(given.patients) - set(given.patients[held_out])
+        model = inner.method.build(registry)
+        model.fit(data.training)
+        np.testing.assert_allclose(
+            given.inputs.scores["ridge"][held_out], model.predict(data.test), rtol=1e-6
+        )
 
 
 def test_a_method_gets_only_what_it_declares(toy):

@@ -9,6 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 
 import fairbench
+from fairbench.runner.planning.plan import Plan
+from fairbench.runner.training.stored import stored_arrays
+from fairbench.study import build_study
 from fairbench.support import cache
 from tests.fairbench.runner.toy import figures
 
@@ -105,9 +108,11 @@ def test_tuning_resumes_and_never_loses_to_the_defaults_on_validation(toy):
     tuned = run(folds=2, tune=5).results[0].run
     assert toy.fits == 2 * 5
     assert tuned.trials == 5
-    details = [json.loads(path.read_text()) for path in cache.root().glob("predictions/*/details.json")]
-    best = max(details, key=lambda found: (found["merit"], bool(found["tuned"])))
-    assert best["tuned"] in tuned.tuned
+    planned = (Plan(build_study(method="ridge", dataset="toy", folds=2, tune=n)) for n in (0, 5))
+    for plain, best in zip(*(plan.rows["toy/sick"][0].cells for plan in planned), strict=True):
+        labels = best.cohort().labels[best.examples().validation]
+        before, after = (roc_auc_score(labels, stored_arrays(c)["validation_scores"]) for c in (plain, best))
+        assert after > before if tuned.tuned[best.fold] else after == before
 
 
 def test_tuning_leaves_a_given_setting_alone(toy):
@@ -137,6 +142,10 @@ def test_tuning_leaves_a_given_setting_alone(toy):
         ("--method fairpm", "Datasets that fit: stroke_ist, stroke_trials, trialgpt"),
         ("--method roberta", "it needs notes"),
         ("--method advdebias --set advdebias.attribute=rase", "Did you mean 'race'"),
+        ("--method ridge --split hospital", "--split"),
+        ("--method ridge --repeats 0", "--repeats"),
+        ("--method ridge --operating-point flagged=10", "between 0 and 1"),
+        ("--method group_thresholds --set group_thresholds.base=group_thresholds", "cannot read the scores"),
         ("", "Name a method"),
     ],
 )

@@ -39,6 +39,9 @@ class ToyData:
             static=pd.DataFrame({"marker": marker, "kind": rng.choice(["x", "y", None], n)}),
             series=fb.Series(values, ("pulse", "pressure", "sodium")),
             notes=notes if self.settings.notes else None,
+            sites=np.array(list("PQRS"))[patient % 4],
+            times=2000 + patient % 10 + np.arange(n) % 2,
+            parts=np.where(patient % 3, "train", "test"),
         )
         labels = {"sick": risk + rng.normal(size=n) > 0.5, "rare": np.arange(n) < 3}
         return {name: fb.Cohort(records=records, labels=y, record=np.arange(n)) for name, y in labels.items()}

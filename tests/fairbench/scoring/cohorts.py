@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fairbench.scoring import Outcomes, Predictions
+from fairbench.scoring import Outcomes, Predictions, matching
 from fairbench_plugins.metrics import fairbench_metrics
 
 
@@ -50,3 +50,10 @@ def from_counts(**groups):
     ]
     frame = pd.DataFrame(rows, columns=["group", "label", "score"]).assign(patient=range(len(rows)))
     return observed(frame, attributes=["group"])
+
+
+def levels(cohort, folds, probabilities, decisions):
+    outcomes = Outcomes(
+        labels=cohort.labels, attributes=cohort.attributes, patients=cohort.patients, folds=folds, classes=3
+    )
+    return matching.levels(cohort, outcomes, probabilities, decisions)

@@ -6,7 +6,7 @@ import pytest
 
 from fairbench import MATCH, MISMATCH, UNKNOWN, Cohort, Criteria, Records
 from fairbench.results.criteria import criterion_table
-from fairbench.scoring.matching import levels
+from tests.fairbench.scoring.cohorts import levels
 
 TABLE = pd.DataFrame(
     {

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from fairbench import MATCH, MISMATCH, UNKNOWN, UserError
-from fairbench.scoring.matching import levels
 from fairbench_plugins.datasets.stroke_ist.loader import CATEGORIES, StrokeIst
+from tests.fairbench.scoring.cohorts import levels
 
 MADE_UP = pd.DataFrame(
     {

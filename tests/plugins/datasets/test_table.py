@@ -219,3 +219,25 @@ def test_dated_series_go_to_the_right_stay_of_a_patient(with_series):
 def test_bad_series(with_series, rows, ids, message):
     with pytest.raises(UserError, match=message):
         with_series(rows, ids=ids)
+
+
+@pytest.mark.parametrize("days", [("2021-03-14", "2022-01-20"), ("14/03/2021", "20/01/2022"), (2021, 2022)])
+def test_site_time_and_split_are_read_and_are_no_inputs(stays, days):
+    half = np.arange(ROWS) % 2
+    places = {"seen": np.array(days)[half], "set": np.array(["Training", "held out"])[half]}
+    records = load(
+        stays.assign(**places), site="ward", attributes="race,ward", time="seen", split="set"
+    ).records
+    assert (list(records.demographics), list(records.static)) == (["race"], ["Age", "lactate"])
+    assert list(records.sites) == list(records.attributes["ward"]) == list(stays["ward"])
+    assert np.array_equal(records.times > records.times.min(), half)
+    assert list(records.parts[:2]) == ["train", "test"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "message"),
+    [("split", "1", "no part of a split"), ("time", "31012024", "not a date")],
+)
+def test_an_unclear_place_is_refused(stays, setting, value, message):
+    with pytest.raises(UserError, match=message):
+        load(stays.assign(place=value), **{setting: "place"})

@@ -4,104 +4,59 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import equalized_odds_difference
-from scipy.special import expit
-from sklearn.metrics import f1_score
+from scipy.special import expit, logit
 
-from fairbench_plugins.methods.group_thresholds.search import (
-    choose_thresholds,
-    gap_above_chance,
-    nearest_thresholds,
-    rates,
-)
-from tests.fairbench.nn.planted import built, fitted, planted_part, planted_training
+from fairbench import Inputs, OperatingPoint, Part, Training
+from fairbench_plugins.methods.group_thresholds.search import nearest_threshold, rates
+from tests.fairbench.nn.planted import fitted
 
 LABELS, SCORES = np.array([0, 0, 1, 0, 1, 1], bool), np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6])
+
+
+def scored_part(size, seed, shares=(0.5, 0.5, 0)):
+    """The log-odds of group b are too low by 1."""
+    random = np.random.default_rng(seed)
+    race, labels = random.choice(list("abc"), size, p=shares), (random.random(size) < 0.2).astype(int)
+    scores = expit(1.5 * labels - 2 - (race == "b") + random.normal(size=size))
+    attributes = pd.DataFrame({"race": race})
+    inputs = Inputs(scores={"gbdt": scores}, attributes=attributes, size=size)
+    return Part(inputs=inputs, labels=labels, attributes=attributes, patients=np.arange(size))
+
+
+def trained(part, rule="prevalence", **settings):
+    data = Training(train=part, validation=part, operating_point=OperatingPoint.parse(rule))
+    return fitted("group_thresholds", data, **settings)
 
 
 def test_rates_by_hand():
     assert rates(LABELS, SCORES, np.array([0.3, 0.45])) == pytest.approx(np.array([[1, 1 / 3], [2 / 3, 0]]))
 
 
-def test_the_nearest_threshold_by_hand():
-    targets, pooled = np.array([[0.7, 0.1], [0.7, 0.1]]), np.array([0.15, 0.42])
-    assert nearest_thresholds(LABELS, SCORES, targets, pooled) == pytest.approx([0.45, 0.42])
+@pytest.mark.parametrize(("pooled", "nearest"), [(0.15, 0.45), (0.42, 0.42)])
+def test_the_nearest_threshold_by_hand(pooled, nearest):
+    assert nearest_threshold(LABELS, SCORES, np.array([0.7, 0.1]), pooled) == pytest.approx(nearest)
 
 
-def test_a_group_whose_scores_are_shifted_gets_a_shifted_threshold():
-    second = np.arange(12) >= 6
-    labels, scores = np.tile(LABELS, 2), np.concatenate([SCORES, SCORES + 0.25])
-    _, thresholds = choose_thresholds(labels, scores, {"a": ~second, "b": second}, gap_weight=1)
-    decisions = scores >= np.where(second, thresholds["b"], thresholds["a"])
-    assert decisions.tolist() == [False, False, True, True, True, True] * 2
-
-
-def test_a_larger_weight_gives_up_f1_for_a_smaller_gap_where_roc_curves_differ():
-    random = np.random.default_rng(0)
-    second, labels = np.arange(4000) % 2 == 1, random.random(4000) < 0.15
-    scores = expit(labels * np.where(second, 2, 0.6) + random.normal(size=4000))
-
-    def f1_and_gap(weight):
-        _, thresholds = choose_thresholds(labels, scores, {"a": ~second, "b": second}, weight)
-        decisions = scores >= np.where(second, thresholds["b"], thresholds["a"])
-        gap = equalized_odds_difference(labels, decisions, sensitive_features=second, agg="mean")
-        return np.array([f1_score(labels, decisions), gap])
-
-    assert (f1_and_gap(3) < f1_and_gap(0)).all()
-
-
-def test_it_narrows_the_gap_that_the_pooled_threshold_leaves():
-    method, test = fitted("group_thresholds", planted_training(3000), base="logistic"), planted_part(6000, 3)
+@pytest.mark.parametrize("rule", ["prevalence", "flagged=0.4", "sensitivity=0.8", "risk=0.2", "f1"])
+def test_it_undoes_a_planted_shift_at_any_operating_point(rule):
+    method, test = trained(scored_part(8000, 0), rule), scored_part(8000, 1)
+    assert method.offsets["b"] - method.offsets["a"] == pytest.approx(1, abs=0.15)
     scores = method.predict(test.inputs)
-    pooled, own = (
-        equalized_odds_difference(test.labels, decisions, sensitive_features=test.attributes["race"])
-        for decisions in (scores >= method.pooled, method.decide(test.inputs, scores))
+    assert np.array_equal(scores, test.inputs.scores["gbdt"])
+    adjusted = method.adjust(test.inputs, scores)
+    decisions = adjusted >= OperatingPoint.parse(rule).threshold(test.labels, adjusted)
+    assert (
+        equalized_odds_difference(test.labels, decisions, sensitive_features=test.attributes["race"]) < 0.06
     )
-    assert own < pooled / 3
 
 
-@pytest.mark.parametrize("base", ["gbdt", "fairehr_clp"])
-def test_its_scores_are_exactly_those_of_the_base(base):
-    data = replace(planted_training(150, 40), seed=7)
-    wrapped, alone = fitted("group_thresholds", data, base=base), fitted(base, data)
-    assert wrapped.thresholds
-    assert np.array_equal(wrapped.predict(data.validation.inputs), alone.predict(data.validation.inputs))
+def test_small_and_unseen_groups_get_no_offset():
+    method = trained(scored_part(1000, 0, shares=(0.49, 0.49, 0.02)))
+    assert set(method.offsets) == {"a", "b"}
+    inputs = replace(scored_part(3, 1).inputs, attributes=pd.DataFrame({"race": ["c", "new", "b"]}))
+    moved = logit(method.adjust(inputs, np.full(3, 0.5)))
+    assert moved == pytest.approx([0, 0, method.offsets["b"]])
 
 
-def test_small_and_unseen_groups_keep_the_pooled_threshold():
-    data = planted_training(600, 100, shares=(0.49, 0.49, 0.02))
-    method = fitted("group_thresholds", data, base="logistic")
-    assert set(method.thresholds) == {"a", "b"}
-    inputs = replace(planted_part(4).inputs, attributes=pd.DataFrame({"race": ["c", "c", "new", "new"]}))
-    assert method.decide(inputs, method.pooled + np.array([-1e-6, 0, -1e-6, 0])).tolist() == [0, 1, 0, 1]
-
-
-def test_no_copy_of_the_base_scores_a_patient_that_it_was_trained_on():
-    data, scored = planted_training(300, 50), []
-    patients = np.arange(300) // 3
-    inputs = replace(data.train.inputs, static=patients[:, None].astype(np.float32))
-    held_out = replace(data.validation.inputs, static=np.full((50, 1), -1, np.float32))
-
-    class Spy:
-        def fit(self, given):
-            self.seen = given.train.patients
-            assert np.array_equal(given.counterparts.static[:, 0], self.seen)
-
-        def predict(self, given):
-            assert not np.isin(given.static[:, 0], self.seen).any()
-            scored.extend(given.static[:, 0])
-            return np.linspace(0, 1, len(given))
-
-    train, validation = (
-        replace(data.train, inputs=inputs, patients=patients),
-        replace(data.validation, inputs=held_out),
-    )
-    built("group_thresholds").fit(
-        replace(data, train=train, validation=validation, counterparts=inputs, new_base=Spy)
-    )
-    assert sorted(patient for patient in scored if patient >= 0) == patients.tolist()
-
-
-def test_the_gap_above_chance_by_hand():
-    reached = np.array([[[0.8, 0.3], [0.5, 0.2]], [[0.4, 0.1], [0.5, 0.25]]])
-    # With these variances, chance alone parts the two groups' rates by 0.1 on average.
-    assert gap_above_chance(reached, np.full((2, 2, 2), np.pi / 400)) == pytest.approx([0.2, 0])
+def test_one_group_keeps_the_bases_decisions():
+    assert trained(scored_part(300, 0, shares=(1, 0, 0))).offsets == {}

@@ -11,7 +11,7 @@ from fairbench.discovery.registry import installed
 from tests.fairbench.nn.planted import ALL_BLOCKS, fitted, planted_part, planted_training
 
 NEURAL = ["fairehr_clp", "erm", "dfc", "roberta", "clinicalbert", "reweighing", "advdebias", "fpm"]
-LEARNERS = [*NEURAL, "logistic", "gbdt", "group_thresholds"]
+LEARNERS = [*NEURAL, "logistic", "gbdt"]
 
 
 def assert_valid(method, inputs):

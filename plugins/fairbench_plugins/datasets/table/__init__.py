@@ -25,6 +25,9 @@ class TableSettings(Settings):
     )
     patient: str = Field("", description="Column of the patient id. Without it each row is a patient.")
     note: str = Field("", description="Column of clinical text.")
+    site: str = Field("", description="Column of the hospital, for --split site. It is not an input.")
+    time: str = Field("", description="Column of dates or years, for --split time. It is not an input.")
+    split: str = Field("", description="Column of train, test and validation, for --split given.")
     drop: tuple[str, ...] = Field((), description="Columns to leave out of the inputs.")
     keep: tuple[str, ...] = Field(
         (), description="Columns to use although they look like an id or seem to give away the label."

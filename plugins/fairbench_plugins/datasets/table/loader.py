@@ -20,6 +20,7 @@ from fairbench.files import (
 from fairbench_plugins.datasets.table import TableSettings
 from fairbench_plugins.datasets.table.features import read_feature
 from fairbench_plugins.datasets.table.measurements import read_series
+from fairbench_plugins.datasets.table.places import read_places
 from fairbench_plugins.datasets.table.screening import first_copies, refuse_suspects, refuse_unused_patient_id
 
 USUAL_ATTRIBUTES = ("race", "ethnicity", "gender", "sex", "age", "insurance")
@@ -50,6 +51,8 @@ class TableLoader:
 
         # A name in `drop` or `keep` that is no column may be a variable of the series.
         dropped = _columns(table, [name for name in settings.drop if self._is_column(table, name)])
+        # A site may be an attribute as well, but it is never an input.
+        dropped += _columns(table, filter(None, (settings.site, settings.time, settings.split)))
         codes = _columns(table, settings.categories)
         attributes = {
             name: as_attribute(table, name).astype("string") for name in roles if roles[name] == "attributes"
@@ -95,6 +98,7 @@ class TableLoader:
             static=pd.DataFrame(static) if static else None,
             series=series,
             notes=None if notes is None else notes.fillna("").tolist(),
+            **read_places(table, settings),
         )
         remarks = [] if settings.patient else [NO_PATIENT]
         if kept_suspects:
@@ -132,6 +136,9 @@ class TableLoader:
                     )
         for name in filter(None, (settings.series_key, settings.start)):
             roles.setdefault(find_column(table, name), "series")
+        for name in filter(None, (settings.site, settings.time, settings.split)):
+            if roles.setdefault(find_column(table, name), "place") == "label":
+                raise UserError(f"{name!r} is the label, so a split cannot divide the table by it.")
         return roles
 
 

@@ -2,15 +2,21 @@
 
 from pydantic import Field
 
-from fairbench import AttributeSettings, Method, MethodPlugin, Needs, hookimpl
+from fairbench import AttributeSettings, CrossFitSettings, Method, MethodPlugin, Needs, hookimpl
+
+NEEDS = Needs(
+    attributes_at_prediction=True, prepared_inputs=False, cross_fitted_scores=True, operating_point=True
+)
 
 
-class ThresholdSettings(AttributeSettings):
+class ThresholdSettings(AttributeSettings, CrossFitSettings):
     base: str = Field("gbdt", description="The method whose scores are thresholded.")
     gap_weight: float = Field(
-        2.0, ge=0, le=100, description="Points of F1 worth giving up for one point less of equalised odds."
+        1.0,
+        ge=0,
+        le=100,
+        description="Points of sensitivity worth giving up for one point less of equalised odds.",
     )
-    folds: int = Field(3, ge=2, le=20, description="Folds of the training part for cross-fitted scores.")
     min_events: int = Field(
         10,
         ge=1,
@@ -34,7 +40,7 @@ def fairbench_methods() -> list[MethodPlugin]:
             citation="After Hardt et al. 2016, without randomisation",
             factory=build,
             settings=ThresholdSettings,
-            needs=Needs(attributes_at_prediction=True),
-            wraps="base",
+            needs=NEEDS,
+            reads="base",
         )
     ]

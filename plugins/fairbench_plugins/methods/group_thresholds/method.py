@@ -1,24 +1,19 @@
-from dataclasses import replace
-
 import numpy as np
 
-from fairbench import Inputs, Training, best_f1_threshold, patient_folds
+from fairbench import Inputs, Training
 
 from . import ThresholdSettings
-from .search import choose_thresholds
+from .search import choose_offsets, shifted
 
 
 class GroupThresholds:
+    """A threshold for each group, held as an offset to its log-odds, so that any operating point applies."""
+
     def __init__(self, settings: ThresholdSettings) -> None:
         self.settings = settings
 
     def fit(self, data: Training) -> None:
-        assert data.new_base is not None
-        self.new_base = data.new_base
-        data = replace(data, new_base=None)
-        self.base = self.new_base()
-        self.base.fit(data)
-        self.thresholds: dict[str, float] = {}
+        assert data.operating_point
         labels, groups = data.train.labels == 1, data.train.attributes[self.settings.attribute].to_numpy()
         members = {group: groups == group for group in np.unique(groups)}
         large_enough = {
@@ -26,33 +21,17 @@ class GroupThresholds:
             for group, rows in members.items()
             if np.bincount(labels[rows], minlength=2).min() >= self.settings.min_events
         }
-        if len(large_enough) < 2:
-            self.pooled = best_f1_threshold(data.validation.labels, self.base.predict(data.validation.inputs))
-            return
-        self.pooled, self.thresholds = choose_thresholds(
-            labels, self._cross_fitted_scores(data), large_enough, self.settings.gap_weight
-        )
+        self.offsets: dict[str, float] = {}
+        if len(large_enough) > 1:
+            scores = self.predict(data.train.inputs)
+            pooled = data.operating_point.threshold(labels, scores)
+            self.offsets = choose_offsets(labels, scores, pooled, large_enough, self.settings.gap_weight)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
-        return self.base.predict(inputs)
+        assert inputs.scores
+        return inputs.scores[self.settings.base]
 
-    def decide(self, inputs: Inputs, scores: np.ndarray) -> np.ndarray:
+    def adjust(self, inputs: Inputs, scores: np.ndarray) -> np.ndarray:
         assert inputs.attributes is not None
-        own = inputs.attributes[self.settings.attribute].map(self.thresholds).to_numpy(float)
-        return (scores >= np.where(np.isnan(own), self.pooled, own)).astype(int)
-
-    def _cross_fitted_scores(self, data: Training) -> np.ndarray:
-        """Each training example's score from a copy of the base that never saw its patient."""
-        train, twins = data.train, data.counterparts
-        folds = patient_folds(train.patients, train.labels, self.settings.folds, data.seed)
-        scores = np.empty(len(train))
-        for fold in np.unique(folds):
-            seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            base = self.new_base()
-            base.fit(
-                replace(
-                    data, train=train.take(seen), counterparts=None if twins is None else twins.take(seen)
-                )
-            )
-            scores[unseen] = base.predict(train.inputs.take(unseen))
-        return scores
+        offsets = inputs.attributes[self.settings.attribute].map(self.offsets).to_numpy(float)
+        return shifted(scores, np.nan_to_num(offsets))

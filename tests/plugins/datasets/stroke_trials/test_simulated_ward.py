@@ -4,7 +4,7 @@ import pytest
 
 from fairbench import MATCH, MISMATCH, UNKNOWN
 from fairbench.discovery.registry import installed
-from fairbench.scoring.matching import levels
+from tests.fairbench.scoring.cohorts import levels
 
 
 @pytest.fixture
