@@ -1,3 +1,4 @@
+from .cohorts.membership import cohort_digest as cohort_digest
 from .contract.inputs import Inputs as Inputs
 from .contract.inputs import Pairs as Pairs
 from .contract.inputs import Part as Part

@@ -146,7 +146,7 @@ def build_study(config: Path | str | None = None, **options: Any) -> Study:
     """Validate a config file and options together. Options that are not None win over the file's."""
     stored = {} if config is None else _read_config(expand_home(config))
     given = {name: value for name, value in options.items() if value is not None}
-    settings = overridden(_flatten(stored.get("set", {})), _flatten(given.get("set", {})))
+    settings = overridden(flatten_settings(stored.get("set", {})), flatten_settings(given.get("set", {})))
     study = validate("", Study, stored | given | {"set": settings})
     if not study.dataset:
         raise UserError("Name a dataset, such as --dataset mimic4. `fairbench list datasets` shows them.")
@@ -171,7 +171,7 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise UserError(f"The config {path} is not valid UTF-8 TOML: {error}. Mend that line.") from None
 
 
-def _flatten(settings: Any) -> dict[str, Any]:
+def flatten_settings(settings: Any) -> dict[str, Any]:
     """Accept `{"a.b": 1}` and `{"a": {"b": 1}}`, which is how TOML reads `a.b = 1`."""
     if not isinstance(settings, Mapping) or not all(isinstance(name, str) for name in settings):
         raise UserError('`set` must map settings to values, such as {"dataset.min_age": 18}.')

@@ -12,9 +12,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fairbench.cohorts.storage import DESCRIPTION, write_cohort
+from fairbench.cohorts.grouping import regroup_cohorts
+from fairbench.cohorts.membership import cohort_digest
+from fairbench.cohorts.settings import SharedSettings
+from fairbench.cohorts.storage import DESCRIPTION, read_cohort, write_cohort
 from fairbench.contract.plugins import DatasetPlugin, OpenAccess, Restricted, Task
-from fairbench.contract.settings import SimulationSettings, expand_home
+from fairbench.contract.settings import SimulationSettings, expand_home, validate
 from fairbench.discovery.choice import Choice, choose, file_states
 from fairbench.discovery.registry import Registry
 from fairbench.discovery.source_digest import source_digest
@@ -25,6 +28,8 @@ from fairbench.support.progress import announce
 
 # Left beside simulated files, so that they are never reported as the real dataset.
 SIMULATED_MARK = "fairbench-simulated.json"
+# Beside a stored cohort that is one of its plugin's `open_cohorts`.
+OPEN_MARK = "open"
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Source:
     choice: Choice[DatasetPlugin]
     data: Any
     """What the user gave, if anything."""
+    shared: SharedSettings
 
     @property
     def name(self) -> str:
@@ -40,6 +46,10 @@ class Source:
     @property
     def simulated(self) -> bool:
         return self.choice.plugin.simulate is not None
+
+    def is_open(self, folder: Path) -> bool:
+        """Whether results on the cohort stored in this folder may show every count."""
+        return self.simulated or self.shared.open or (folder / OPEN_MARK).exists()
 
 
 def resolve_source(name: str, study: Study, registry: Registry) -> Source:
@@ -60,16 +70,33 @@ def resolve_source(name: str, study: Study, registry: Registry) -> Source:
             "Leave out --data, or name the real dataset."
         )
     written = simulation or {}
-    choice = choose(
-        plugin, study.preset, {**written, **study.overrides("dataset", name, plugin.name)}, "dataset"
-    )
+    own, shared = _divide_settings(plugin, study.overrides("dataset", name, plugin.name))
+    choice = choose(plugin, study.preset, {**written, **own}, "dataset")
     for key, value in written.items():
         if getattr(choice.settings, key) != value:
             raise UserError(
                 f"The files in {data} were simulated with {key}={value}. To change that, leave them out, or "
                 "run `fairbench data simulate` again."
             )
-    return Source(choice, data)
+    return Source(choice, data, shared)
+
+
+def _divide_settings(
+    plugin: DatasetPlugin, given: Mapping[str, Any]
+) -> tuple[dict[str, Any], SharedSettings]:
+    """The plugin's own settings, and those of every dataset. Where both have a name, it is the plugin's."""
+    known = [*plugin.settings.model_fields, *SharedSettings.model_fields]
+    for key in given:
+        if key not in known:
+            raise unknown_name("dataset setting", key, known)
+    own = {key: value for key, value in given.items() if key in plugin.settings.model_fields}
+    shared = validate("dataset", SharedSettings, {key: given[key] for key in given if key not in own})
+    if any(edge % plugin.age_step for edge in shared.age_bands):
+        raise UserError(
+            f"{plugin.name} gives ages only in bands of {plugin.age_step} years. "
+            f"Choose multiples of {plugin.age_step} for dataset.age_bands."
+        )
+    return own, shared
 
 
 def select_tasks(sources: Sequence[Source], wanted: Sequence[str]) -> Mapping[str, Sequence[Task]]:
@@ -89,10 +116,26 @@ def select_tasks(sources: Sequence[Source], wanted: Sequence[str]) -> Mapping[st
 
 
 def extract(source: Source) -> Path:
-    """The folder that holds a cohort for each task."""
+    """The folder that holds a cohort for each task. Other groups never make it read the source again."""
+    loaded, grouping = _load(source), source.shared.typed()
+    if not grouping:
+        return loaded
+
+    def build(folder: Path) -> None:
+        cohorts = {task.name: read_cohort(loaded / task.name) for task in source.choice.plugin.tasks}
+        for name, cohort in regroup_cohorts(cohorts, source.shared, source.name).items():
+            write_cohort(cohort, folder / name)
+            if (loaded / name / OPEN_MARK).exists():
+                (folder / name / OPEN_MARK).touch()
+
+    code = source_digest(regroup_cohorts.__module__)
+    return cache.entry("cohorts", cache.digest(loaded.name, grouping, code), build)
+
+
+def _load(source: Source) -> Path:
     plugin, settings = source.choice.plugin, source.choice.settings
     key = [plugin.name, source.choice.identity, settings.model_dump(mode="json")]
-    key.append(source_digest(write_cohort.__module__))
+    key += [source_digest(step.__module__) for step in (write_cohort, cohort_digest)]
     data = source.data
     if data is None and isinstance(plugin.access, OpenAccess):
         from fairbench.cohorts.downloads import fetch
@@ -108,6 +151,8 @@ def extract(source: Source) -> Path:
             cohorts = plugin.factory(settings).load(scratch if simulated else data)
         for task in plugin.tasks:
             write_cohort(cohorts[task.name], folder / task.name)
+            if plugin.open_cohorts and cohort_digest(cohorts[task.name]) in plugin.open_cohorts:
+                (folder / task.name / OPEN_MARK).touch()
 
     if data is None or isinstance(data, Path):
         return cache.entry("cohorts", cache.digest(key, data and file_states(data)), build)

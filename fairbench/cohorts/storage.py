@@ -11,7 +11,7 @@ import pandas as pd
 from fairbench.contract.records import PLACES, Cohort, Criteria, FlowStep, Records, Series
 
 DESCRIPTION = "cohort.json"
-FRAMES = ("attributes", "demographics", "static")
+FRAMES = ("attributes", "demographics", "static", "ages")
 
 
 def write_cohort(cohort: Cohort, folder: Path) -> None:
@@ -55,7 +55,7 @@ def read_cohort(folder: Path) -> Cohort:
     description = json.loads((folder / DESCRIPTION).read_bytes())
     frames = {path.stem: pd.read_parquet(path) for path in folder.glob("*.parquet")}
     table, examples, variables = frames["records"], frames["examples"], description["variables"]
-    attributes, demographics, static = (_unprefixed(table, f"{name}/") for name in FRAMES)
+    attributes, demographics, static, ages = (_unprefixed(table, f"{name}/") for name in FRAMES)
     records = Records(
         patient_ids=table["patient_id"].to_numpy(),
         attributes=attributes,
@@ -64,6 +64,7 @@ def read_cohort(folder: Path) -> Cohort:
         series=Series(np.load(folder / "series.npy"), tuple(variables)) if variables else None,
         notes=table["note"].tolist() if "note" in table else None,
         codes=frames.get("codes"),
+        ages=ages if ages.shape[1] else None,
         **{name: _array(table[name]) for name in PLACES if name in table},
     )
     matching = "criteria" in frames

@@ -79,6 +79,10 @@ class DatasetPlugin(Plugin):
     access: OpenAccess | Restricted | None = None
     simulate: Callable[[Any, Path], None] | None = None
     """Writes raw files for the loader into an empty folder. Setting it marks the dataset as simulated."""
+    open_cohorts: tuple[str, ...] = ()
+    """The `cohort_digest` of each cohort that anyone can get. Results on these are published exactly."""
+    age_step: int = 1
+    """Where the source gives ages only in equal bands, their width. `age_bands` cannot divide them."""
 
 
 @dataclass(frozen=True, kw_only=True)

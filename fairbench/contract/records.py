@@ -56,6 +56,9 @@ class Records:
     codes: pd.DataFrame | None = None
     """Long: `record` (position), `visit` (0 is the earliest), `kind`, `code`, and the descriptions
     `level_1` (broadest) to `level_4` (the code's own)."""
+    ages: pd.DataFrame | None = None
+    """The years behind each attribute that holds age bands, under its name, for the setting `age_bands`.
+    Needed only where they are not `age` in `demographics`."""
     sites: np.ndarray | None = None
     """The name of each record's hospital, for `--split site`. None marks an unknown one."""
     times: np.ndarray | None = None
@@ -67,7 +70,7 @@ class Records:
         object.__setattr__(self, "attributes", as_groups(self.attributes))
         series = None if self.series is None else self.series.values
         aligned = {"attributes": self.attributes, "demographics": self.demographics, "static": self.static}
-        aligned |= {name: getattr(self, name) for name in ("notes", *PLACES)}
+        aligned |= {name: getattr(self, name) for name in ("notes", "ages", *PLACES)}
         for name, part in {**aligned, "series": series}.items():
             if part is not None and len(part) != len(self):
                 raise ValueError(f"{name} has {len(part)} rows for {len(self)} patient ids")
@@ -101,6 +104,7 @@ class Records:
             series=None if self.series is None else replace(self.series, values=self.series.values[rows]),
             notes=None if self.notes is None else [self.notes[row] for row in rows],
             codes=codes,
+            ages=None if self.ages is None else self.ages.iloc[rows].reset_index(drop=True),
             **{name: values[rows] for name in PLACES if (values := getattr(self, name)) is not None},
         )
 

@@ -1,6 +1,8 @@
 """Reads categories, and the groups that are scored."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -19,10 +21,14 @@ OLDEST = 320
 OTHER_UNITS = {"days", "weeks", "months", "gestational"}
 
 
-def age_bands(years: ArrayLike, *, first: int = 30, last: int = 90) -> pd.Series:
-    """Decades such as "50-59", with one band below `first` and one from `last`. NaN stays missing."""
-    edges = range(first, last + 1, 10)
-    names = np.array([f"<{first}", *(f"{edge}-{edge + 9}" for edge in edges[:-1]), f"{edges[-1]}+", None])
+def age_bands(years: ArrayLike, *, first: int = 30, last: int = 90, edges: Sequence[int] = ()) -> pd.Series:
+    """Decades such as "50-59", with one band below `first` and one from `last`. NaN stays missing.
+
+    Ascending `edges`, at each of which a band starts, take the place of the decades.
+    """
+    edges = edges or range(first, last + 1, 10)
+    inner = [f"{low}-{high - 1}" if high - low > 1 else str(low) for low, high in pairwise(edges)]
+    names = np.array([f"<{edges[0]}", *inner, f"{edges[-1]}+", None])
     ages = np.asarray(years, dtype=np.float64)
     band = np.where(np.isnan(ages), len(names) - 1, np.digitize(ages, edges))
     return pd.Series(pd.array(names, dtype="string").take(band))

@@ -11,11 +11,14 @@ import numpy as np
 import pandas as pd
 
 from fairbench import files, scoring
+from fairbench.cohorts.grouping import regroup
+from fairbench.cohorts.settings import Grouping
 from fairbench.contract.settings import validate
 from fairbench.discovery.registry import installed, load_plugins
 from fairbench.protocol.operating_points import OperatingPoint
 from fairbench.results.report import Report
 from fairbench.results.schema import Decisions, Result
+from fairbench.study import flatten_settings
 from fairbench.support.errors import UserError, unknown_name
 
 Names = str | Sequence[str]
@@ -36,6 +39,8 @@ def audit(
     operating_point: str | None = None,
     positive: object = None,
     intersect: Names | None = None,
+    age_bands: str | Sequence[int] | None = None,
+    groups: str | Mapping[str, Mapping[Any, Any]] | None = None,
     min_count: int = 11,
     metric: Names | None = None,
     reference: str | None = None,
@@ -59,7 +64,9 @@ def audit(
     _check_numbers(threshold, min_count, seed, resamples)
     if not (isinstance(label, Hashable) and isinstance(patient, Hashable)):
         raise UserError("label and patient each take the name of one column, not its values.")
-    metrics, shown = _metrics(set or {}), _shown(metric)
+    settings = flatten_settings(set or {})
+    grouping = _grouping(settings, {"age_bands": age_bands, "groups": groups})
+    metrics, shown = _metrics(settings), _shown(metric)
     if shown and not resamples:
         metrics = {name: found for name, found in metrics.items() if name in shown}
     frame = files.read_table(data, sheet=sheet)
@@ -67,13 +74,13 @@ def audit(
     reference = columns[0] if reference is None else _reference(frame, reference, columns)
     labels = files.as_labels(frame, label, positive)
     scores = {column: files.as_numbers(frame, column) for column in columns}
-    groups, intersections = _groups(frame, _names(attributes, frame), _names(intersect, frame))
+    scored, intersections = _groups(frame, _names(attributes, frame), _names(intersect, frame), grouping)
     if patient is not None:
         patients = files.as_ids(frame, patient)
     else:
-        patients = _ranks(labels, groups, list(scores.values())) if resamples else np.arange(len(frame))
+        patients = _ranks(labels, scored, list(scores.values())) if resamples else np.arange(len(frame))
 
-    outcomes = scoring.Outcomes(labels=labels, attributes=groups, patients=patients)
+    outcomes = scoring.Outcomes(labels=labels, attributes=scored, patients=patients)
     if patient is not None and resamples and len(outcomes.layout.rows_of_patient) == 1:
         raise UserError(
             f"Every row has the same {patient!r}, and one patient gives no intervals. "
@@ -140,6 +147,16 @@ def _as_stored(threshold: float, scores: pd.Series) -> float:
     return float(np.dtype(f"f{kind.itemsize}").type(threshold)) if kind.kind == "f" else threshold
 
 
+def _grouping(settings: Mapping[str, Any], options: Mapping[str, Any]) -> Grouping:
+    """From the two options, or else from `dataset.` settings as a run takes them."""
+    given = {name: value for name, value in options.items() if value is not None}
+    validate("", Grouping, given)
+    stored = {
+        name.partition(".")[2]: value for name, value in settings.items() if name.startswith("dataset.")
+    }
+    return validate("dataset", Grouping, stored | given)
+
+
 def _metrics(settings: Mapping[str, Any]) -> dict[str, scoring.Metric]:
     plugins = {
         name: found for name, found in load_plugins().of_kind("metric").items() if "outcome" in found.kinds
@@ -147,9 +164,10 @@ def _metrics(settings: Mapping[str, Any]) -> dict[str, scoring.Metric]:
     values: dict[str, dict[str, Any]] = {name: {} for name in plugins}
     for name, value in settings.items():
         owner, _, key = name.partition(".")
-        if owner not in plugins:
+        if owner in plugins:
+            values[owner][key] = value
+        elif owner != "dataset":
             raise unknown_name("metric in --set METRIC.KEY=VALUE", owner, plugins)
-        values[owner] |= value if isinstance(value, Mapping) and not key else {key: value}
     return scoring.build_metrics(
         [(found, validate(name, found.settings, values[name])) for name, found in plugins.items()]
     )
@@ -184,7 +202,7 @@ def _reference(frame: pd.DataFrame, name: str, columns: Sequence[str]) -> str:
 
 
 def _groups(
-    frame: pd.DataFrame, attributes: list[str], intersect: list[str]
+    frame: pd.DataFrame, attributes: list[str], intersect: list[str], grouping: Grouping
 ) -> tuple[pd.DataFrame, list[str]]:
     """An intersection may stand among the attributes too, and brings its parts with it."""
     crossed = [name for name in attributes if "*" in name and not files.has_column(frame, name)]
@@ -199,6 +217,9 @@ def _groups(
     plain = [name for name in attributes if name not in crossed] + [name for names in parts for name in names]
     columns = _columns(frame, plain, "attributes", MOST_ATTRIBUTES)
     groups = pd.DataFrame({column: files.as_attribute(frame, column) for column in columns})
+    if grouping.typed():
+        ages = {name: years for name in columns if (years := files.ages_in(frame, name)) is not None}
+        groups = regroup(groups, pd.DataFrame(ages), grouping, "the audit")
     return groups, ["*".join(names) for names in parts]
 
 

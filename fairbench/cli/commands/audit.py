@@ -31,6 +31,12 @@ def audit(
     intersect: Annotated[
         str | None, typer.Option(metavar="A*B", help="Also score these intersections.")
     ] = None,
+    age_bands: Annotated[
+        str | None, typer.Option(metavar="18,45,65", help="Ages at which a new band starts.")
+    ] = None,
+    groups: Annotated[
+        str | None, typer.Option(metavar="COL:OLD=NEW,OLD=NEW", help="Rename and merge groups.")
+    ] = None,
     min_count: Annotated[int, typer.Option(metavar="N", help="Fewest rows behind a rate in a gap.")] = 11,
     metric: Annotated[str, typer.Option(metavar="A,B", help="Columns to show; JSON and CSV hold all.")] = "",
     reference: Annotated[
@@ -57,6 +63,8 @@ def audit(
         operating_point=operating_point,
         positive=positive,
         intersect=intersect,
+        age_bands=age_bands,
+        groups=groups,
         min_count=min_count,
         metric=metric,
         reference=reference,

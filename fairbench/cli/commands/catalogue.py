@@ -3,8 +3,10 @@ from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
+from pydantic.fields import FieldInfo
 
 from fairbench.cli.options import FormatOption
+from fairbench.cohorts.settings import SharedSettings
 from fairbench.contract.plugins import (
     EXTRAS,
     DatasetPlugin,
@@ -15,7 +17,7 @@ from fairbench.contract.plugins import (
     Plugin,
     Restricted,
 )
-from fairbench.contract.settings import Preset, Settings, as_typed
+from fairbench.contract.settings import Preset, as_typed
 from fairbench.discovery.registry import KINDS, kind_of, load_plugins
 from fairbench.prepare.settings import PRESETS, PrepareSettings
 from fairbench.runner.executors.slurm import SlurmSettings
@@ -50,9 +52,9 @@ def describe(
 ) -> None:
     """Show what a plugin is, what it needs, and its settings."""
     if name == "prepare":
-        tables = _settings(name, PrepareSettings, PRESETS)
+        tables = _settings(name, PrepareSettings.model_fields, PRESETS)
     elif name == "slurm":
-        tables = _settings(name, SlurmSettings, {})
+        tables = _settings(name, SlurmSettings.model_fields, {})
     else:
         plugin = load_plugins().find(name)
         facts = [
@@ -61,9 +63,12 @@ def describe(
             for number, line in enumerate(textwrap.wrap(text, WIDTH) if format == "text" else [text])
             if text
         ]
-        owner = "dataset" if isinstance(plugin, DatasetPlugin) else name
+        owner, fields = name, dict(plugin.settings.model_fields)
+        if isinstance(plugin, DatasetPlugin):
+            owner = "dataset"
+            fields |= {key: field for key, field in SharedSettings.model_fields.items() if key not in fields}
         tables = [Table("", [kind_of(plugin).title(), name], facts)]
-        tables += _settings(owner, plugin.settings, plugin.presets)
+        tables += _settings(owner, fields, plugin.presets)
     print(render(tables, format))
 
 
@@ -87,13 +92,16 @@ def _facts(plugin: Plugin) -> list[tuple[str, str]]:
     return facts
 
 
-def _settings(owner: str, model: type[Settings], presets: Mapping[Preset, Mapping[str, Any]]) -> list[Table]:
+def _settings(
+    owner: str, fields: Mapping[str, FieldInfo], presets: Mapping[Preset, Mapping[str, Any]]
+) -> list[Table]:
     rows: list[list[Entry]] = []
-    for key, field in model.model_fields.items():
+    for key, field in fields.items():
         default = "(required)" if field.is_required() else field.get_default(call_default_factory=True)
         fast, paper = (presets.get(preset, {}).get(key, default) for preset in ("fast", "paper"))
         shown = [
-            "" if value is None else as_typed(value) for value in (fast, paper if paper != fast else None)
+            "" if value in (None, {}) else as_typed(value)
+            for value in (fast, paper if paper != fast else None)
         ]
         rows.append([f"{owner}.{key}", *shown, field.description or ""])
     return (

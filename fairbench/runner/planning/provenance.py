@@ -39,6 +39,8 @@ def provenance(plan: Plan, planned: TaskPlan, row: Row, details: Sequence[dict[s
     study = plan.study
     choices: list[Choice[Any]] = [planned.source.choice, *row.methods, *row.generators]
     choices += [metric for metric in plan.metrics if metric.changed]
+    settings = {choice.plugin.name: publishable(choice.settings) for choice in choices}
+    settings[planned.source.name] |= planned.source.shared.typed()
     return Provenance(
         command=_command(plan, planned, row),
         preset=study.preset,
@@ -53,7 +55,7 @@ def provenance(plan: Plan, planned: TaskPlan, row: Row, details: Sequence[dict[s
         prepare=publishable(plan.planner.prepare),
         plugins={
             choice.plugin.name: PluginUse(
-                version=choice.plugin.version.partition("+")[0], settings=publishable(choice.settings)
+                version=choice.plugin.version.partition("+")[0], settings=settings[choice.plugin.name]
             )
             for choice in choices
         },
@@ -82,7 +84,9 @@ def _command(plan: Plan, planned: TaskPlan, row: Row) -> str:
     words += study.echo()
     if generators := _named_generators(row, study):
         words += ["--generator", as_typed(generators)]
-    assignments = _assignments("dataset", source.choice.changed)
+    assignments = _assignments("dataset", source.choice.changed | source.shared.typed())
+    if source.shared.open:
+        assignments.append("dataset.open=true")
     assignments += _assignments(
         "prepare", changed_settings(plan.planner.prepare, PRESETS.get(study.preset, {}))
     )

@@ -24,6 +24,8 @@ class TaskPlan:
         self.source, self.task, self.folder = source, task, folder
         self.name = f"{source.name}/{task.name}"
         self.fingerprint = read_fingerprint(folder)
+        self.open = source.is_open(folder)
+        """Whether results may be published exactly: it is simulated, known to be public, or declared so."""
         require_examples(self.name, self.cohort)
         code = source_digest(storage.__name__)
         self.split_folders = {}

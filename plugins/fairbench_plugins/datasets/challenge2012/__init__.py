@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 ADDRESS = "https://physionet.org/files/challenge-2012/1.0.0"
 FILES = ("set-a.tar.gz", "set-b.tar.gz", "Outcomes-a.txt", "Outcomes-b.txt")
 CREDIT = "Silva et al. 2012, PhysioNet/CinC Challenge; Goldberger et al., Circulation 101(23), 2000"
+OPEN_COHORTS = {
+    "a": "fc70a3afcf3ae34bee7fb3029b35ae94",
+    "b": "43593402c8c0b81d89b28cfb72d6053a",
+    "a+b": "9d3f0a85be4efe8e7d97e3c4c4946c95",
+}
 
 
 class ChallengeSettings(Settings):
@@ -46,5 +51,6 @@ def fairbench_datasets() -> list[DatasetPlugin]:
                 licence="ODC-By 1.0",
                 credit=CREDIT,
             ),
+            open_cohorts=tuple(OPEN_COHORTS.values()),
         )
     ]

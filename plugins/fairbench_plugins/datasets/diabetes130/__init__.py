@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fairbench import Loader
 
 ADDRESS = "https://archive.ics.uci.edu/static/public/296/diabetes+130-us+hospitals+for+years+1999-2008.zip"
+SHA256 = "f82ac129da2ddd2299391ff6fbae3a6a58b3edcf59ac9d7bd480c00fe453112a"
 CREDIT = "Clore, Cios, DeShazo and Strack 2014, UCI Machine Learning Repository, set 296"
 
 
@@ -29,7 +30,9 @@ def fairbench_datasets() -> list[DatasetPlugin]:
             factory=_build,
             tasks=(Task("readmission", "Readmitted within 30 days of discharge."),),
             access=OpenAccess(
-                downloads=(Download(ADDRESS, "diabetes-130.zip"),), licence="CC BY 4.0", credit=CREDIT
+                downloads=(Download(ADDRESS, "diabetes-130.zip", SHA256),), licence="CC BY 4.0", credit=CREDIT
             ),
+            open_cohorts=("cf9316043e2263f4b1de88eef6488b7b",),
+            age_step=10,
         )
     ]

@@ -2,7 +2,7 @@
 
 from fairbench import DatasetPlugin, Download, Loader, OpenAccess, Settings, Task, hookimpl
 
-ADDRESS = "https://datashare.ed.ac.uk/bitstream/handle/10283/124/IST_corrected.csv?sequence=5&isAllowed=y"
+ADDRESS = "https://datashare.ed.ac.uk/server/api/core/bitstreams/eca52b56-6d1b-47b3-814a-0b7089f8c870/content"
 CREDIT = (
     "Sandercock, Niewada and Czlonkowska (2011), International Stroke Trial database (version 2), "
     "doi:10.7488/ds/104"
@@ -34,5 +34,6 @@ def fairbench_datasets() -> list[DatasetPlugin]:
             access=OpenAccess(
                 downloads=(Download(ADDRESS, "IST_corrected.csv"),), licence="ODC-By 1.0", credit=CREDIT
             ),
+            open_cohorts=("f69e543a6212810654e029029a95cbcc",),
         )
     ]

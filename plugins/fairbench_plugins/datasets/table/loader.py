@@ -57,10 +57,12 @@ class TableLoader:
         attributes = {
             name: as_attribute(table, name).astype("string") for name in roles if roles[name] == "attributes"
         }
-        demographics = {name: group for name, group in attributes.items() if name not in dropped}
-        for name in demographics.keys() - codes:
-            if (years := ages_in(table, name)) is not None:
-                demographics[name] = pd.Series(years)
+        ages = {name: pd.Series(years) for name in attributes if (years := ages_in(table, name)) is not None}
+        demographics = {
+            name: group if name in codes else ages.get(name, group)
+            for name, group in attributes.items()
+            if name not in dropped
+        }
         others = [name for name in table if name not in roles and name not in dropped]
         features = {name: read_feature(table, name, is_code=name in codes) for name in others}
         static = {name: values for name, values in features.items() if values.notna().any()}
@@ -96,6 +98,7 @@ class TableLoader:
             attributes=pd.DataFrame(attributes).rename(columns=_usual_name),
             demographics=_with_age_named(pd.DataFrame(demographics, index=rows).rename(columns=_usual_name)),
             static=pd.DataFrame(static) if static else None,
+            ages=pd.DataFrame(ages).rename(columns=_usual_name) if ages else None,
             series=series,
             notes=None if notes is None else notes.fillna("").tolist(),
             **read_places(table, settings),

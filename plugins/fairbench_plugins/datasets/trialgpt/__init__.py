@@ -3,6 +3,8 @@
 from fairbench import DatasetPlugin, Download, Loader, OpenAccess, Settings, Task, hookimpl
 
 REPOSITORY = "https://huggingface.co/datasets/ncbi/TrialGPT-Criterion-Annotations"
+REVISION = "1cfcafde94a1560a33b4addc1638664fe28fc059"
+SHA256 = "14c547184fac9b013cd17441fd028845b40150c76b022e58334f5494077e5234"
 CREDIT = "Jin et al. (2024), TrialGPT criterion annotations, NCBI"
 
 
@@ -20,8 +22,9 @@ def fairbench_datasets() -> list[DatasetPlugin]:
         "The cases are written vignettes, and far too few to show a gap between groups.",
     )
     download = Download(
-        f"{REPOSITORY}/resolve/main/data/train-00000-of-00001.parquet",
+        f"{REPOSITORY}/resolve/{REVISION}/data/train-00000-of-00001.parquet",
         "trialgpt_criterion_annotations.parquet",
+        SHA256,
     )
     return [
         DatasetPlugin(
@@ -32,5 +35,6 @@ def fairbench_datasets() -> list[DatasetPlugin]:
             factory=_loader,
             tasks=(task,),
             access=OpenAccess(downloads=(download,), licence="Public domain", credit=CREDIT),
+            open_cohorts=("b05581e21f05f5ff0c458b63a9ea86c6",),
         )
     ]
