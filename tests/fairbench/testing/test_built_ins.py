@@ -14,6 +14,7 @@ OWN_SETTINGS = {
 OPEN_DATA = {
     "diabetes130": "diabetes-130",
     "challenge2012": "challenge-2012",
+    "neiss": "neiss",
     "stroke_ist": "ist",
     "trialgpt": "trialgpt-criterion-annotations",
 }
