@@ -40,7 +40,7 @@ def test_hand_worked_visits(table, tmp_path, form):
     source = tmp_path
     (tmp_path / "NEISS_FMT.TXT").write_text("Format name\tStart\nRACE\t1\n")
     if form == "year":
-        write_year(tmp_path / "neiss2021.tsv", table.iloc[:, ::-1])
+        write_year(tmp_path / "neiss2021.tsv", table.iloc[:, [8, 9, *range(8)]])
     elif form == "quoted":
         table.to_csv(tmp_path / "NEISS_2021.TXT", sep="\t", index=False, encoding="latin-1")
     elif form == "gzip":

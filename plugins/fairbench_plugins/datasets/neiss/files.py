@@ -16,7 +16,9 @@ NOT_VISITS = re.compile(r"neiss_fmt|\.|~\$", re.IGNORECASE)
 # A whole year is under 100 MB.
 LARGEST_FILE = 2**31
 # A properly quoted cell may hold tabs or line breaks. With both, it is two bare quotes and the rows between.
-OPENS_WITH_QUOTE = re.compile(r'\t"(?:(?:(?:[^"\r\n]|"")*+|(?:[^"\t]|"")*+)"(?![^\t\r\n])|([^\t\r\n]*))')
+OPENS_WITH_QUOTE = re.compile(
+    r'"(?<![^\t\n]")(?:(?:(?:[^"\r\n]|"")*+|(?:[^"\t]|"")*+)"(?![^\t\r\n])|([^\t\r\n]*))'
+)
 
 
 def find_files(source: Path) -> list[Path]:
@@ -55,4 +57,4 @@ def _closed(cell: re.Match[str]) -> str:
     """Put quotes around a cell that opens with a bare one, which would otherwise swallow the next rows."""
     if cell[1] is None:
         return cell[0]
-    return '\t"""' + cell[1].replace('"', '""') + '"'
+    return '"""' + cell[1].replace('"', '""') + '"'
