@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from fairbench import UserError
+from fairbench.cohorts.membership import cohort_digest
+from fairbench_plugins.datasets.neiss import SKATEBOARD_COHORT
 from fairbench_plugins.datasets.neiss.loader import NeissLoader
 from fairbench_plugins.datasets.neiss.narratives import without_dispositions
 
@@ -163,6 +165,7 @@ def test_the_skateboard_visits(open_data):
     assert (len(cohort), cohort.labels.sum(), len(set(cohort.records.sites))) == (27_006, 1_831, 95)
     assert not pd.Series(cohort.records.notes).str.contains(r"ADMIT(?!S)|XFER|TRANSFER|\bICU|\bOBS\b").any()
     assert any("skateboard" in remark for remark in cohort.remarks)
+    assert cohort_digest(cohort) == SKATEBOARD_COHORT
 
 
 def test_the_query_builders_workbook(open_data):

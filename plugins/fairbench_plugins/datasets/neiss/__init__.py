@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 ADDRESS = "https://www.cpsc.gov/cgibin/NEISSQuery/Data/Archived%20Data/2022/neiss2022.tsv"
 CREDIT = "US Consumer Product Safety Commission, National Electronic Injury Surveillance System"
+# Every visit of 2013 to 2022 that involved product 1333.
+SKATEBOARD_COHORT = "5102bf452654df128c1445706554b416"
 
 
 def _build(settings: Settings) -> Loader:
@@ -37,5 +39,6 @@ def fairbench_datasets() -> list[DatasetPlugin]:
             access=OpenAccess(
                 downloads=(Download(ADDRESS, "neiss2022.tsv"),), licence="Public domain", credit=CREDIT
             ),
+            open_cohorts=(SKATEBOARD_COHORT,),
         )
     ]

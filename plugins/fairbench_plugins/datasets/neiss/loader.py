@@ -1,14 +1,13 @@
 """Builds the admission cohort from files of NEISS visits."""
 
 from collections.abc import Mapping
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fairbench import Cohort, FlowStep, Records, UserError, track
-from fairbench.files import as_dates, as_ids, as_numbers, as_text, find_column, has_column
+from fairbench.files import age_bands, as_dates, as_ids, as_numbers, as_text, find_column, has_column
 from fairbench_plugins.datasets.neiss.files import find_files, read_visits
 from fairbench_plugins.datasets.neiss.narratives import without_dispositions
 
@@ -154,7 +153,7 @@ def _records(visits: pd.DataFrame) -> tuple[Records, dict[str, int]]:
     demographics["age"] = visits["age"]
     records = Records(
         patient_ids=visits["case"].to_numpy(dtype=object),
-        attributes=demographics.assign(age=_age_bands(visits["age"])),
+        attributes=demographics.assign(age=age_bands(visits["age"], edges=AGE_EDGES)),
         demographics=demographics,
         static=pd.DataFrame({name: _named(visits[name]) for name in CODED_INPUTS if name in visits}),
         notes=notes.tolist(),
@@ -162,12 +161,6 @@ def _records(visits: pd.DataFrame) -> tuple[Records, dict[str, int]]:
         times=visits["date"].to_numpy(),
     )
     return records, counts
-
-
-def _age_bands(years: pd.Series) -> pd.Series:
-    inner = [f"{low}-{high - 1}" for low, high in pairwise(AGE_EDGES)]
-    names = [f"<{AGE_EDGES[0]}", *inner, f"{AGE_EDGES[-1]}+"]
-    return pd.cut(years, [0, *AGE_EDGES, np.inf], right=False, labels=names)
 
 
 def _named(codes: pd.Series, names: Mapping[int, str] | None = None) -> pd.Series:

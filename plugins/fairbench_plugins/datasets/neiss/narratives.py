@@ -4,6 +4,8 @@ The patterns are for Arrow's engine, which takes linear time and has no lookarou
 """
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 WARD = r"[PNSMT]?ICU|OBS|OBSV|OBSERVATION|INPT|IN-?PATIENT"
 TRANSFER = r"(?:TRANSFE?R|TRANSF|TRANSER|TRNSFR?|T?XFE?R|TFR?)(?:R?ED|'?D)?"
@@ -52,6 +54,8 @@ def without_dispositions(narratives: pd.Series) -> tuple[pd.Series, int]:
 
 
 def _replaced(text: pd.Series, replacements: dict[str, str]) -> pd.Series:
+    # pandas hands some patterns to Python's engine, which is ten times slower here.
+    cells = pa.array(text)
     for pattern, replacement in replacements.items():
-        text = text.str.replace(pattern, replacement, regex=True)
-    return text
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return pd.Series(cells, dtype="string")
