@@ -11,8 +11,6 @@ from fairbench.support.progress import announce, track
 from fairbench.text.models import model_identity
 from fairbench.text.store import remember
 
-# Raise it when a change alters the vectors, so that stored ones are not reused.
-VERSION = 1
 MOST_CHUNKS = 64
 CHARACTERS_PER_BLOCK = {"cpu": 100_000, "cuda": 4_000_000}
 # A stored value is its width and whether the text was cut, then float32 rows.
@@ -45,7 +43,7 @@ def _vectors(
                 for text, (vectors, cut) in zip(block, encoded, strict=True)
             }
 
-    values = remember(("embedding", VERSION, model_identity(name), pooling, kind), texts, compute)
+    values = remember(("embedding", model_identity(name), pooling, kind), texts, compute)
     headers = [HEADER.unpack_from(value) for value in values]
     if cut := sum(cut for _, cut in headers):
         announce(

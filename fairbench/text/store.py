@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from fairbench.discovery.source_digest import source_digest
 from fairbench.support import cache
 from fairbench.support.errors import RunError
 from fairbench.text.models import release_gpu_memory
@@ -23,9 +24,11 @@ def remember(recipe: object, texts: Sequence[str], compute: Compute) -> list[byt
     """The value of each text under `recipe`, a JSON-like description of all else that decides it.
 
     `compute` gets the distinct texts that have no value yet, and yields their values in blocks. Each block is
-    saved as it comes, so an interrupted call loses one at most. One process computes at a time.
+    saved as it comes, so an interrupted call loses one at most. One process computes at a time. Values are
+    made afresh after an edit to the module that defines `compute`, or to anything that it imports.
     """
-    path = cache.stage_folder("texts") / f"{cache.digest(recipe)}.sqlite"
+    code = source_digest(getattr(compute, "func", compute).__module__)
+    path = cache.stage_folder("texts") / f"{cache.digest(recipe, code)}.sqlite"
     keys = {text: hashlib.sha256(text.encode(errors="surrogatepass")).digest() for text in set(texts)}
     values: dict[str, bytes] = {}
 

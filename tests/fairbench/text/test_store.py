@@ -5,6 +5,7 @@ import sys
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
 
 import pytest
@@ -42,7 +43,7 @@ def test_gpu_memory_is_handed_back_once_the_model_is_gone(monkeypatch):
     cuda = SimpleNamespace(
         is_initialized=lambda: True, empty_cache=lambda: alive_when_emptied.append(len(models))
     )
-    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=cuda))
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=cuda, __spec__=ModuleSpec("torch", None)))
 
     def compute(texts):
         model = Shout()
@@ -61,7 +62,7 @@ def test_concurrent_callers_share_the_work():
     assert shout.seen == TEXTS
 
 
-def test_a_killed_process_keeps_its_finished_blocks_and_frees_the_lock():
+def test_a_killed_process_keeps_its_finished_blocks_and_frees_the_lock(monkeypatch):
     script = """
 import os, signal
 from fairbench.text import remember
@@ -70,6 +71,7 @@ def compute(texts):
     os.kill(os.getpid(), signal.SIGKILL)
 remember("r", ["alpha", "beta"], compute)
 """
+    monkeypatch.setattr(Shout, "__module__", "__main__")  # It stands in for the script's own code.
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
     shout = Shout()
     assert remember("r", TEXTS, shout) == VALUES
@@ -110,4 +112,17 @@ def test_a_full_disk_is_explained_and_loses_nothing(monkeypatch):
     monkeypatch.setattr(store.sqlite3, "connect", cramped)
     with pytest.raises(RunError, match=r"disk is full.*FAIRBENCH_CACHE"):
         remember("r", ["x" * 50_000], Shout())
-    assert remember("r", TEXTS, None) == VALUES
+    shout = Shout()
+    assert remember("r", TEXTS, shout) == VALUES
+    assert shout.seen == []
+
+
+def test_editing_code_that_the_computation_imports_gives_new_values(tmp_path):
+    (tmp_path / "outer.py").write_text(
+        "def compute(texts):\n    from inner import WORD\n    yield dict.fromkeys(texts, WORD)\n"
+    )
+    script = "import outer; from fairbench.text import remember; print(remember('r', ['a'], outer.compute))"
+    for word in (b"old", b"newer"):
+        (tmp_path / "inner.py").write_text(f"WORD = {word}")
+        done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+        assert done.stdout == f"{[word]}\n"

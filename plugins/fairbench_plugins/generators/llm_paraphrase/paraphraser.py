@@ -13,8 +13,6 @@ INSTRUCTION = (
     "history, diagnoses, and treatments are omitted while maintaining the integrity of authentic "
     "documentation"
 )
-# Raise it when a change alters the replies, so that stored ones are not reused.
-VERSION = 1
 # From the best place to cut to the worst.
 BREAKS = ("\n\n", ". ", ".\n", "\n", " ")
 # "Sure! Here is the paraphrased note:" is the model's own remark.
@@ -46,5 +44,5 @@ class LlmParaphraser(Paraphraser):
                 yield {passage: reply.encode() for passage, reply in replies.items()}
 
         model = model_identity(settings.model)
-        recipe = ("paraphrase", VERSION, model, INSTRUCTION, settings.temperature, seed, device == "cpu")
+        recipe = ("paraphrase", model, INSTRUCTION, settings.temperature, seed, device == "cpu")
         return [PREAMBLE.sub("", reply.decode().strip()) for reply in remember(recipe, passages, compute)]
