@@ -13,6 +13,7 @@ from fairbench.contract.plugins import Plugin
 from fairbench.contract.settings import Preset, Settings, expand_home, validate
 from fairbench.discovery.registry import installed
 from fairbench.discovery.source_digest import source_digest
+from fairbench.prepare.settings import TFIDF
 from fairbench.support import cache
 from fairbench.support.errors import UserError
 
@@ -96,7 +97,11 @@ def _models(settings: Settings) -> dict[str, str]:
     """The settings that name a pretrained model. A choice among fixed words is none."""
     fields = type(settings).model_fields
     named = {key: value for key, value in settings if key in MODEL_SETTINGS and isinstance(value, str)}
-    return {key: name for key, name in named.items() if get_origin(fields[key].annotation) is not Literal}
+    return {
+        key: name
+        for key, name in named.items()
+        if name != TFIDF and get_origin(fields[key].annotation) is not Literal
+    }
 
 
 def changed_settings(settings: Settings, defaults: Mapping[str, Any]) -> dict[str, Any]:

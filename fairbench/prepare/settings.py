@@ -8,8 +8,15 @@ from pydantic import Field
 from fairbench.contract.plugins import Modality
 from fairbench.contract.settings import EncoderSettings, Preset
 
+TFIDF = "tfidf"
+"""The one encoder that is fitted on each training part, and is no pretrained model."""
+
 
 class PrepareSettings(EncoderSettings):
+    encoder: str = Field(
+        EncoderSettings.model_fields["encoder"].default,
+        description=f"Text encoder, by hub name or folder; or {TFIDF}, which needs no download.",
+    )
     modalities: tuple[Modality, ...] = Field(
         get_args(Modality), min_length=1, description="The inputs that methods get, where a dataset has them."
     )

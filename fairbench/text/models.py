@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
+from fairbench.prepare.settings import TFIDF
 from fairbench.support import cache
 from fairbench.support.errors import UserError
 from fairbench.support.progress import announce
@@ -69,6 +70,11 @@ def release_gpu_memory() -> None:
 
 def _own_folder(name: str) -> Path | None:
     """The user's folder, or None for a hub name."""
+    if name == TFIDF:
+        raise UserError(
+            f"{TFIDF} is fitted on the training notes of an outcome task, as --set prepare.encoder={TFIDF}. "
+            "Here a pretrained model is needed: give its hub name or folder."
+        )
     folder = Path(name).expanduser()
     if name and folder.is_dir():
         if not (folder / CONFIG).is_file():

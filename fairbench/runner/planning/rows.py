@@ -18,7 +18,7 @@ from fairbench.contract.settings import (
 from fairbench.discovery.choice import Choice, choose, model_key
 from fairbench.discovery.registry import Registry
 from fairbench.discovery.source_digest import source_digest
-from fairbench.prepare.settings import PRESETS, PrepareSettings
+from fairbench.prepare.settings import PRESETS, TFIDF, PrepareSettings
 from fairbench.runner.planning.tasks import TaskPlan
 from fairbench.runner.training import fitting
 from fairbench.runner.training.cell import Cell, Tuning, Use
@@ -102,7 +102,7 @@ class RowPlanner:
             if needs.counterparts and modality in prepare.modalities and (modality != "notes" or embedded)
         }
         models = [model for choice in (*own, *generators.values()) for model in choice.models]
-        _require_models([*models, prepare.encoder] if embedded else models)
+        _require_models(models)
         swap = choose(self.registry.generator(SWAP), study.preset, {}) if needs.kind == "outcome" else None
         read = {source: self.row(source, task) for source in method.plugin.sources(method.settings)}
         cross_folds = method.settings.folds if isinstance(method.settings, CrossFitSettings) else CROSS_FOLDS
@@ -111,7 +111,7 @@ class RowPlanner:
             "fingerprint": task.fingerprint,
             "core": self.core,
             "prepare": prepare,
-            "encoder_identity": model_key(prepare.encoder) if embedded else None,
+            "encoder_identity": _encoder_identity(prepare.encoder) if embedded else None,
             "needs": needs,
             "method": Use.of(method),
             "base": Use.of(own[1]) if own[1:] else None,
@@ -193,6 +193,13 @@ def _with_attribute(method: Choice[MethodPlugin], cohort: Cohort) -> Choice[Meth
         update={"attribute": find_attribute(cohort, method.settings.attribute)}
     )
     return Choice(method.plugin, settings, {**method.defaults, "attribute": find_attribute(cohort)})
+
+
+def _encoder_identity(name: str) -> str:
+    if name == TFIDF:
+        return name
+    _require_models([name])
+    return model_key(name)
 
 
 def _require_models(names: list[str]) -> None:

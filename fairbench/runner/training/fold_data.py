@@ -9,7 +9,7 @@ import pandas as pd
 from fairbench.contract.inputs import Inputs, Pairs, Part, Training
 from fairbench.contract.records import Records
 from fairbench.discovery.registry import Registry
-from fairbench.prepare.encoding import NoteEncoder, TableEncoder
+from fairbench.prepare.encoding import TableEncoder
 from fairbench.protocol.operating_points import OperatingPoint
 from fairbench.runner.training.cell import Cell, Use
 from fairbench.runner.training.compute import one_thread
@@ -97,7 +97,6 @@ class _Fold:
         self.series = self.stages.series() if self.records.series and cell.needs.prepared_inputs else {}
         if cell.encoder_identity:
             self.embeddings = self.stages.embeddings()
-            self.note_encoder = NoteEncoder(self.embeddings[train])
 
     def _permitted_records(self) -> Records:
         """The records without ids, attributes, unscrubbed notes or modalities that are switched off."""
@@ -123,7 +122,7 @@ class _Fold:
             blocks["series"] = self.series[part]
             blocks["series_mask"] = self.records.series.mask[rows].astype(np.float32)
         if self.cell.encoder_identity:
-            blocks["notes"] = self.note_encoder.transform(self.embeddings[rows])
+            blocks["notes"] = self.embeddings[rows]
         pairs = None
         if cohort.criteria and cohort.criterion is not None:
             criteria = replace(cohort.criteria, table=cohort.criteria.table.copy())
@@ -154,8 +153,7 @@ class _Fold:
         if "series" in generators:
             twins = replace(twins, series=self.stages.series_counterparts())
         if "notes" in generators:
-            embeddings = self.stages.embeddings(paraphrased=True)[self.rows["train"]]
-            twins = replace(twins, notes=self.note_encoder.transform(embeddings))
+            twins = replace(twins, notes=self.stages.embeddings(paraphrased=True)[self.rows["train"]])
         return twins
 
     def with_other_demographics(self, inputs: Inputs, part: str, use: Use) -> Inputs:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from fairbench.discovery.registry import Registry
-from fairbench.prepare.encoding import SeriesImputer
+from fairbench.prepare.encoding import NoteEncoder, SeriesImputer
+from fairbench.prepare.settings import TFIDF
+from fairbench.prepare.tfidf import Tfidf
 from fairbench.runner.training.cell import Cell
 from fairbench.runner.training.compute import one_thread
 from fairbench.support import cache
@@ -47,8 +49,24 @@ class Stages:
         return _read_json(folder / "texts.json")
 
     def embeddings(self, *, paraphrased: bool = False) -> np.ndarray:
-        """Every record's note as a vector, NaN where it has none."""
+        """Every record's note as a vector, centred and scaled as the training part prescribes."""
         texts = self.paraphrases() if paraphrased else self.notes()
+        if self.cell.prepare.encoder == TFIDF:
+            return self._tfidf().transform(texts)
+        vectors = self._pretrained(texts)
+        real = self._pretrained(self.notes()) if paraphrased else vectors
+        return NoteEncoder(real[record_rows(self.cell)["train"]]).transform(vectors)
+
+    def _tfidf(self) -> Tfidf:
+        def build(folder: Path) -> None:
+            notes = self.notes()
+            with one_thread():
+                Tfidf.fit([notes[row] for row in record_rows(self.cell)["train"]]).save(folder / "tfidf.npz")
+
+        return Tfidf.load(cache.entry("embeddings", self.cell.fold_key(TFIDF), build) / "tfidf.npz")
+
+    def _pretrained(self, texts: list[str]) -> np.ndarray:
+        """A frozen model's vector of each text, NaN for a blank one."""
         prepare = self.cell.prepare
 
         def build(folder: Path) -> None:
