@@ -29,11 +29,13 @@ def test_the_real_demo_agrees_with_plain_pandas(open_data):
     assert set(stays.dbsource) >= {"carevue", "metavision"}
 
     rows = pd.read_csv(
-        folder / "CHARTEVENTS.csv.gz", usecols=["subject_id", "itemid", "charttime", "valuenum", "error"]
+        folder / "CHARTEVENTS.csv.gz",
+        usecols=["subject_id", "itemid", "charttime", "storetime", "valuenum", "error"],
     )
     rows = rows[rows.itemid.isin([211, 220045]) & (rows.error != 1) & (rows.valuenum > 0)].merge(stays)
     rows["step"] = (pd.to_datetime(rows.charttime) - rows.intime) // pd.Timedelta(hours=2)
-    expected = rows[rows.step.between(0, 11)].groupby(["subject_id", "step"]).valuenum.mean()
+    late = pd.to_datetime(rows.storetime) >= rows.intime + pd.Timedelta(days=1)
+    expected = rows[rows.step.between(0, 11) & ~late].groupby(["subject_id", "step"]).valuenum.mean()
     for record, patient in enumerate(cohort.patients):
         assert means(cohort, "heart_rate", record) == pytest.approx(expected[patient].to_dict(), abs=1e-3)
 
@@ -92,3 +94,13 @@ def test_notes_by_category(mimic):
     assert chosen.records.notes == ["Physician 20\n\nDischarge summary 5"]
     with pytest.raises(UserError, match="Did you mean 'Nursing'"):
         mimic.load(note_categories="Nursng")
+    with pytest.raises(UserError, match="note_categories asks for 'Nursing', but no note"):
+        mimic.load(note_categories="Nursing")
+
+
+def test_a_note_stored_after_the_window_closed_is_no_input(mimic):
+    for text, stored in [("Early", 3), ("Signed late", 60)]:
+        times = {"chartdate": at(2)[:10], "charttime": at(2), "storetime": at(stored)}
+        mimic.add("noteevents", subject_id=1, category="Radiology", text=text, **times)
+    assert mimic.load()["oud"].records.notes == ["Early"]
+    assert mimic.load(known_at="charttime")["oud"].records.notes == ["Early\n\nSigned late"]

@@ -224,3 +224,39 @@ def test_tasks_state_their_limits():
     caveats = {task.name: task.caveat for task in installed().dataset("mimic4").tasks}
     assert "not a forecast" in caveats["delirium"]
     assert "other hospitals" in caveats["readmission"]
+
+
+def test_rows_stored_after_the_window_closed_are_no_inputs(mimic):
+    for value, stored in [(1, at(24 - 1 / 3600)), (2, None), (9, at(24))]:
+        mimic.lab(1, 50912, 23, value, storetime=stored)
+        mimic.chart(1, 220045, 23, 10 * value, storetime=stored)
+        mimic.add("radiology", subject_id=1, charttime=at(value), storetime=stored, text=f"Report {value}")
+    mimic.lab(1, 50912, 30, 5, storetime=at(31))
+    mimic.chart(1, ASSESSMENT, 23, "Positive", storetime=at(30))
+    cohort = mimic.load()["delirium"]
+    assert (means(cohort, "creatinine"), means(cohort, "heart_rate")) == ({11: 1.5}, {11: 15})
+    assert (cohort.records.notes, labels(cohort)) == (["Report 1\n\nReport 2"], {1: 1})
+    assert cohort.counts["Measurements left out as stored after the window closed"] == 2
+    assert cohort.counts["Notes left out as stored after the window closed"] == 1
+    assert cohort.counts["Measurements outside the window"] == 1
+    charted = mimic.load(known_at="charttime")["delirium"]
+    assert (means(charted, "creatinine"), charted.records.notes[0][-8:]) == ({11: 4}, "Report 9")
+
+
+def test_a_chart_cut_between_rows_is_counted_and_remarked_on(mimic):
+    for number in (2, 3):
+        mimic.patient(number)
+    assert not any("no measurement" in remark for remark in mimic.load()["oud"].remarks)
+    del mimic.rows["chartevents"][1:]
+    cohort = mimic.load()["oud"]
+    assert cohort.counts["Patients with no measurement from chartevents"] == 2
+    assert any("no measurement from chartevents" in remark for remark in cohort.remarks)
+
+
+def test_the_time_of_a_stay_is_its_true_year(mimic):
+    assert mimic.load()["oud"].records.times is None
+    mimic.patient(2, person={"anchor_year": 2150, "anchor_year_group": "2014 - 2016"})
+    mimic.patient(3, person={"anchor_year": 2141, "anchor_year_group": "2008 - 2010"})
+    records = mimic.load()["oud"].records
+    np.testing.assert_array_equal(records.times, [np.nan, 2015, 2018])
+    assert records.sites is None

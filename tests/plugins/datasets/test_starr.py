@@ -1,66 +1,12 @@
+import json
 import shutil
 
 import pandas as pd
 import pytest
 
 from fairbench import UserError
-from tests.plugins.datasets.hospital.sources import DAY, Source, at, labels, load, means
-
-# Ids of real exports use all 64 bits, which a float would round.
-BIG = 2**62
-HEART_RATE, TEMPERATURE, GLUCOSE, CREATININE = 3027018, 3020891, 3004501, 3016723
-CONCEPTS = {
-    1: ("SNOMED", "operation"),
-    2: ("ICD10CM", "F05"),
-    3: ("ICD9CM", "304.00"),
-    4: ("ICD10CM", "F10.231"),
-    5: ("LOINC", "14749-6"),
-    6: ("LOINC", "LP21258-6"),
-    7: ("SOPT", "21"),
-    8: ("SNOMED", "364075005"),
-}
-
-
-def when(prefix, hours, timed=True):
-    return {f"{prefix}_date": at(hours)[:10], f"{prefix}_datetime": at(hours) if timed else None}
-
-
-class Omop(Source):
-    dataset = "starr"
-
-    def __init__(self, folder):
-        super().__init__(folder)
-        for concept, (vocabulary, code) in CONCEPTS.items():
-            self.add("concept", concept_id=concept, vocabulary_id=vocabulary, concept_code=code)
-        self.add("concept_ancestor", ancestor_concept_id=4301351, descendant_concept_id=1)
-
-    def patient(self, number, procedure=1, **person):
-        groups = {"gender_concept_id": 8532, "race_concept_id": 8527, "ethnicity_concept_id": 38003564}
-        self.add("person", **{"person_id": number, "year_of_birth": 2080, **groups, **person})
-        self.visit(number, -2, 5 * DAY)
-        self.visit(number, 300 * DAY, 300 * DAY, concept=9202)
-        self.procedure(number, 0, procedure)
-        self.condition(number, 0)
-        self.value(number, 3019550, 1, 140)
-
-    def procedure(self, number, hours, concept=1, timed=True, **columns):
-        row = {"person_id": number, "procedure_concept_id": concept, **when("procedure", hours, timed)}
-        self.add("procedure_occurrence", **row, **columns)
-
-    def visit(self, number, began, ended, concept=9201, timed=True):
-        ids = {"visit_occurrence_id": BIG + len(self.rows["visit_occurrence"]), "person_id": number}
-        times = {**when("visit_start", began, timed), **when("visit_end", ended, timed)}
-        self.add("visit_occurrence", **ids, visit_concept_id=concept, **times, admitted_from_concept_id=0)
-
-    def condition(self, number, hours, concept=0, source=None, **columns):
-        row = {"person_id": number, "condition_concept_id": concept, "condition_source_concept_id": source}
-        self.add("condition_occurrence", **row, **when("condition_start", hours), **columns)
-
-    def value(self, number, concept, hours, value, unit=None, spelt=None, table="measurement", **columns):
-        row = {"person_id": number, f"{table}_concept_id": concept, **when(table, hours)}
-        self.add(
-            table, **row, value_as_number=value, unit_concept_id=unit, unit_source_value=spelt, **columns
-        )
+from tests.plugins.datasets.hospital.omop import BIG, CREATININE, GLUCOSE, HEART_RATE, TEMPERATURE, Omop, when
+from tests.plugins.datasets.hospital.sources import DAY, at, labels, load, means
 
 
 @pytest.fixture
@@ -258,3 +204,59 @@ def test_an_empty_cohort_names_its_filter(omop):
     omop.rows["procedure_occurrence"][0]["procedure_concept_id"] = 99
     with pytest.raises(UserError, match=r"empty.*With an operation.*dataset.surgeries"):
         omop.load()
+
+
+def test_note_types_in_json_are_matched_by_their_fields(omop):
+    given = [
+        {"note_type_noadd": None, "ip_note_type": "Progress Notes"},
+        {"note_type_noadd": "H&P", "letter_reason": ""},
+        {"ip_note_type": "DS"},
+        {"ip_note_type": "Consults", "discharge_field": "none"},
+    ]
+    for hours, fields in enumerate(given, 1):
+        kind = {"note_source_value": json.dumps(fields)}
+        omop.add("note", person_id=1, note_text=f"at {hours}", **when("note", hours), **kind)
+    assert omop.load()["oud"].records.notes == ["at 1\n\nat 2\n\nat 4"]
+    chosen = omop.load(note_types="progress*,H&P")["oud"]
+    assert chosen.records.notes == ["at 1\n\nat 2"]
+    assert chosen.counts["Notes left out for their type"] == 2
+
+
+def test_a_note_type_that_matches_nothing_is_refused_and_rare_titles_are_not_shown(omop):
+    with pytest.raises(UserError, match="the table note "):
+        omop.load(note_types="H&P")
+    for title in ["Progress Notes"] * 11 + ["SECRET"]:
+        omop.add("note", person_id=1, note_text="text", note_title=title, **when("note", 1))
+    with pytest.raises(UserError, match=r"note_types asks for 'Progress'.*are 'Progress Notes'\.$"):
+        omop.load(note_types="SECRET,Progress")
+
+
+@pytest.mark.parametrize("concept", [44814637, 32823, 32824])
+def test_a_discharge_summary_is_known_by_its_concept(omop, concept):
+    omop.add("note", person_id=1, note_text="Delirium", note_type_concept_id=concept, **when("note", 1))
+    assert omop.load()["oud"].records.notes is None
+
+
+def test_other_standard_concepts_for_visits_pressures_and_bicarbonate(omop):
+    omop.rows["visit_occurrence"][0]["visit_concept_id"] = 8717
+    for concept, value in {21492239: 110, 21490853: 120, 21492240: 60, 21490851: 70, 3016293: 24}.items():
+        omop.value(1, concept, 1, value)
+    cohort = omop.load()["oud"]
+    found = [means(cohort, name) for name in ("systolic_bp", "diastolic_bp", "bicarbonate")]
+    assert found == [{0: 115}, {0: 65}, {0: 24}]
+
+
+def test_care_sites_and_true_dates_are_given_for_splits(omop):
+    shifted = omop.load()["oud"].records
+    assert (shifted.sites, shifted.times) == (None, None)
+    omop.patient(2)
+    omop.rows["visit_occurrence"][0]["care_site_id"] = BIG + 1
+    omop.rows["visit_occurrence"][1]["care_site_id"] = 7
+    for table in omop.rows.values():
+        for row in table:
+            row |= {name: str(row[name]).replace("2150-", "2018-") for name in row if "date" in name}
+    for person in omop.rows["person"]:
+        person["year_of_birth"] = 1950
+    records = omop.load()["oud"].records
+    assert records.sites.tolist() == [str(BIG + 1), None]
+    assert records.times.astype(str).tolist() == ["2018-03-01T10:00:00"] * 2

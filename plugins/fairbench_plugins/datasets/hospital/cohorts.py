@@ -14,8 +14,9 @@ from fairbench.files import age_bands
 from .folder import Folder
 from .groups import demographics
 from .lists import Lists, matching
+from .notes import Notes
 from .settings import HospitalSettings
-from .window import Means, Notes
+from .window import Means
 
 LEAKY_NOTES = "Discharge summaries are among the inputs. They give the labels away, so scores are inflated."
 NO_NOTES = "No notes were found in the input window, so methods run without text."
@@ -93,6 +94,8 @@ class Extract:
     release: str
     counts: Mapping[str, int]
     remarks: list[str]
+    sites: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     def cohorts(self, folder: Folder, lists: Lists, settings: HospitalSettings) -> dict[str, Cohort]:
         stays, texts = self.selection.stays, self.notes.texts()
@@ -103,6 +106,8 @@ class Extract:
             demographics=inputs,
             series=self.means.bins.series(),
             notes=texts if any(texts) else None,
+            sites=self.sites,
+            times=self.times,
         )
         if not self.means.bins.sizes.any():
             raise UserError(

@@ -15,7 +15,7 @@ from .blocks import COPY_AGAIN, has_rows, header
 from .scanning import Scan, SourceTable
 
 DEEPEST = 6
-TABLE_FILE = re.compile(r"(?P<stem>.+?)\.(csv|csv\.gz|parquet)", re.IGNORECASE)
+TABLE_FILE = re.compile(r"(?P<stem>.+?)\.([ct]sv|[ct]sv\.gz|parquet)", re.IGNORECASE)
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 # A table and a column that only this source has.
 SIGNATURES = {

@@ -1,9 +1,11 @@
 """Item ids, ranges, codes and groups: kept as TOML for a clinician to review, and open to override."""
 
+import json
 import math
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from fnmatch import translate
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -105,6 +107,17 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 
 
 def matching(values: pd.Series, patterns: Iterable[str]) -> pd.Series:
-    """Which values match a pattern such as `F11[12]*`, whatever their case and surrounding spaces."""
+    """Which values have a wording that matches a pattern such as `F11[12]*`, whatever its case."""
     expression = re.compile("|".join(map(translate, patterns)) or "(?!)", re.IGNORECASE)
-    return values.isin([value for value in values.dropna().unique() if expression.match(value.strip())])
+    distinct = values.dropna().unique()
+    return values.isin([value for value in distinct if any(map(expression.match, wordings(value)))])
+
+
+def wordings(value: str) -> list[str]:
+    """The value without surrounding spaces or, for JSON as STARR's 5.4 has it, the text of each field."""
+    if value.startswith("{"):
+        fields: list[Any] = []
+        with suppress(ValueError, RecursionError):
+            json.loads(value, object_hook=lambda entries: fields.extend(entries.values()))
+            return [field.strip() for field in fields if isinstance(field, str)]
+    return [value.strip()]

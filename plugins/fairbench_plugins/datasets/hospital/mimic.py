@@ -13,13 +13,15 @@ import pyarrow as pa
 from fairbench import Cohort, SimulationSettings, Task, UserError, unknown_name
 
 from .admissions import UNSOUND, follow_up, is_sound
+from .cells import ID, NUMBER, TEXT, TIME
 from .cohorts import SAME_RELEASE, Extract, Outcome, Selection, has_code, readmission
 from .folder import Folder
 from .lists import matching, read_lists
 from .mimic_events import MIMIC_LISTS, Assessments, ItemReader, MimicLists
-from .scanning import ID, NUMBER, TEXT, TIME, Reader, SourceTable, read_together
+from .notes import Notes
+from .scanning import Reader, SourceTable, read_together
 from .settings import MimicSettings
-from .window import Means, Notes, Window, end_of_day
+from .window import Means, Window, end_of_day
 
 KEYS = {"subject_id": ID, "hadm_id": ID}
 EVENT = {"subject_id": ID, "itemid": ID, "charttime": TIME, "valuenum": NUMBER}
@@ -49,6 +51,8 @@ NAMES = {
 
 # Nearly every real admission is coded for billing.
 MOST_UNCODED = 0.1
+# Nearly every patient in intensive care has vital signs and blood tests on the first day.
+MOST_UNMEASURED = 0.1
 
 S = TypeVar("S", bound=MimicSettings)
 
@@ -82,6 +86,16 @@ class MimicLoader(ABC, Generic[S]):
     ) -> tuple[str, list[str]]:
         """Which release this is, and any cautions about it."""
 
+    def times(self, stays: pd.DataFrame) -> np.ndarray | None:
+        """When each stay truly took place. Its dates do not say, since each patient's are shifted."""
+        return None
+
+    def timed(self, table: SourceTable) -> SourceTable:
+        """The table with its `storetime`, which is left unread where the settings ignore it."""
+        if self.settings.known_at == "charttime":
+            return table
+        return replace(table, optional={**table.optional, "storetime": TIME})
+
     def load(self, source: Path) -> Mapping[str, Cohort]:
         folder = Folder(source)
         required = [
@@ -108,14 +122,23 @@ class MimicLoader(ABC, Generic[S]):
         window = Window(stays, self.settings)
         notes = Notes(window)
         assessments = Assessments(window, stays["stay"], self.lists.assessment, self.stay_column)
-        means, marked_wrong = self._read_events(folder, assessments, self.note_readers(folder, stays, notes))
+        others = self.note_readers(folder, stays, notes)
+        means, marked_wrong, unmeasured = self._read_events(folder, assessments, others)
 
         diagnoses = _frame(folder, self.diagnoses, hadm_id=stays["admission"])
         outcomes = self._outcomes(diagnoses, stays, admissions, assessments)
         uncoded = ~stays["admission"].isin(diagnoses["admission"])
         if uncoded.mean() > MOST_UNCODED and not isinstance(self.settings, SimulationSettings):
             remarks.append(f"{self.diagnoses.name} lacks many of the cohort's admissions. {SAME_RELEASE}")
+        remarks += [
+            f"Many patients have no measurement from {name} in the input window. {SAME_RELEASE}"
+            for name, count in unmeasured.items()
+            if count > MOST_UNMEASURED * len(stays)
+        ]
+        placed = icustays["start"].notna() & icustays["patient"].isin(patients["patient"])
         counts = {
+            "ICU stays dropped for a blank start or an unknown patient": int((~placed).sum()),
+            **{f"Patients with no measurement from {name}": count for name, count in unmeasured.items()},
             UNSOUND: int((~is_sound(admissions)).sum()),
             "Chart rows dropped as marked in error": marked_wrong,
             "Admissions with no diagnosis at all (counted as having no code)": int(uncoded.sum()),
@@ -128,6 +151,7 @@ class MimicLoader(ABC, Generic[S]):
             release=release,
             counts=counts,
             remarks=remarks + self._unknown_lab_items(folder),
+            times=self.times(stays),
         ).cohorts(folder, self.lists, self.settings)
 
     def _with_kinds(self, admissions: pd.DataFrame) -> pd.DataFrame:
@@ -184,7 +208,8 @@ class MimicLoader(ABC, Generic[S]):
 
     def _read_events(
         self, folder: Folder, assessments: Assessments, others: list[Reader]
-    ) -> tuple[Means, int]:
+    ) -> tuple[Means, int, dict[str, int]]:
+        """The means, the rows marked in error, and for each table the patients whom it does not measure."""
         window, (chart_items, lab_items) = assessments.window, self._items()
         means = Means(window, self.lists.variables, [name for _, name, _ in chart_items + lab_items])
         chart, labs = ItemReader(means, chart_items), ItemReader(means, lab_items)
@@ -202,10 +227,12 @@ class MimicLoader(ABC, Generic[S]):
 
         chart_ids = [*chart.ids, *self.lists.assessment.items]
         # Rows are joined by patient and time: some have no admission or stay id.
-        chart_scan = folder.scan(self.chartevents, itemid=chart_ids, subject_id=window.patients)
-        lab_scan = folder.scan(LABEVENTS, itemid=labs.ids, subject_id=window.patients)
+        chart_scan = folder.scan(self.timed(self.chartevents), itemid=chart_ids, subject_id=window.patients)
+        lab_scan = folder.scan(self.timed(LABEVENTS), itemid=labs.ids, subject_id=window.patients)
         read_together([(chart_scan, add_chart), (lab_scan, labs.add), *others])
-        return means, marked_wrong
+        readers = {self.chartevents.name: chart, LABEVENTS.name: labs}
+        unmeasured = {name: int((~each.measured).sum()) for name, each in readers.items() if len(each.ids)}
+        return means, marked_wrong, unmeasured
 
     def _outcomes(
         self, diagnoses: pd.DataFrame, stays: pd.DataFrame, admissions: pd.DataFrame, assessments: Assessments

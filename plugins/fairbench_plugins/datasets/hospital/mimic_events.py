@@ -56,6 +56,8 @@ class ItemReader:
         self.means = means
         self.ids = pd.Index([item for item, _, _ in items], dtype=np.int64)
         self.channels = np.array([means.channels[name, unit] for _, name, unit in items], np.intp)
+        self.measured = np.zeros(len(means.window), bool)
+        """Who has a row of this table in the window."""
         if self.ids.has_duplicates:
             raise UserError(f"The code lists name item {self.ids[self.ids.duplicated()][0]} twice. Keep one.")
 
@@ -63,7 +65,11 @@ class ItemReader:
         item = self.ids.get_indexer(rows["itemid"].to_numpy())
         known = item >= 0
         patients, times, values = (rows[name].to_numpy() for name in ("subject_id", "charttime", "valuenum"))
-        self.means.add(patients[known], times[known], self.channels[item[known]], values[known])
+        stored = rows["storetime"].to_numpy()[known] if "storetime" in rows.column_names else None
+        used = self.means.add(
+            patients[known], times[known], self.channels[item[known]], values[known], stored
+        )
+        self.measured[used] = True
 
 
 class Assessments:

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from enum import Enum
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -13,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from fairbench import UserError, track
 
 from .archives import size_of
 from .blocks import COPY_AGAIN, BadRowError, Block, blocks
+from .cells import ARROW, ID, Kind, column
 
 # One thread inflates a file, and it cannot feed more parsers than this.
 PARSERS = min(4, os.cpu_count() or 1)
@@ -27,20 +26,6 @@ BLOCKS_AT_ONCE = 8
 LARGEST_LOOKUP = 1 << 25
 SPREADSHEET_ROWS = (1 << 20) - 1
 MEGABYTE = 1 << 20
-TIME_TO_THE_SECOND = len("2150-01-31 14:05:00")
-
-
-class Kind(Enum):
-    ID = "a whole number"
-    LINK = "a whole number or blank"
-    """Blank reads as 0, which keeps 64-bit ids exact where a float would not."""
-    NUMBER = "a number"
-    TIME = "a date or time such as 2150-01-31 14:05:00"
-    TEXT = "UTF-8 text"
-
-
-ID, LINK, NUMBER, TIME, TEXT = Kind
-ARROW = {ID: pa.int64(), LINK: pa.int64(), NUMBER: pa.float64(), TIME: pa.timestamp("s"), TEXT: pa.string()}
 
 
 @dataclass(frozen=True)
@@ -77,7 +62,7 @@ class Scan:
                         rows, kept = parsed.result()
                     except BadRowError as bad:
                         place = f"{path}, data row {rows_before + bad.row + 1}"
-                        raise UserError(f"{place}: {bad.cause}. {COPY_AGAIN}") from None
+                        raise UserError(f"{place}: {bad.cause}. {bad.cure}") from None
                     rows_before += rows
                     yield kept
                 if rows_before == SPREADSHEET_ROWS:
@@ -106,11 +91,11 @@ class Scan:
         raw, kinds = block(), self.table.kinds
         rows = np.arange(len(raw))
         if any(raw[name].null_count for name, kind in kinds.items() if kind is ID):
-            rows = np.flatnonzero(np.any([column.is_valid().to_numpy() for column in raw.columns], axis=0))
+            rows = np.flatnonzero(np.any([cells.is_valid().to_numpy() for cells in raw.columns], axis=0))
         for names, is_wanted in self.where.items():
-            ids = [_column(raw, name, kinds[name], rows).to_numpy() for name in names.split("|")]
+            ids = [column(raw, name, kinds[name], rows).to_numpy() for name in names.split("|")]
             rows = rows[reduce(np.logical_or, map(is_wanted, ids))]
-        return len(raw), pa.table({name: _column(raw, name, kind, rows) for name, kind in kinds.items()})
+        return len(raw), pa.table({name: column(raw, name, kind, rows) for name, kind in kinds.items()})
 
 
 Reader = tuple[Scan, Callable[[pa.Table], None]]
@@ -157,33 +142,3 @@ def _membership(ids: ArrayLike) -> Callable[[np.ndarray], np.ndarray]:
     lookup = np.zeros(wanted.max(initial=0) + 3, bool)
     lookup[wanted + 1] = True
     return lambda values: lookup.take(values + 1, mode="clip")
-
-
-def _column(raw: pa.Table, name: str, kind: Kind, rows: np.ndarray) -> pa.ChunkedArray:
-    if name in raw.column_names:
-        cells = raw[name] if len(rows) == len(raw) else raw[name].take(rows)
-    else:
-        cells = pa.chunked_array([pa.nulls(len(rows), ARROW[kind])])
-    column = _converted(cells, kind)
-    if column is None:
-        bad = next(row for row in range(len(cells)) if _converted(cells.slice(row, 1), kind) is None)
-        raise BadRowError(int(rows[bad]), f"{name} is not {kind.value}")
-    return column
-
-
-def _converted(cells: pa.ChunkedArray, kind: Kind) -> pa.ChunkedArray | None:
-    try:
-        if kind is TIME and pa.types.is_temporal(cells.type):
-            return cells.cast(ARROW[kind], safe=False)
-        if kind is TIME:
-            # Fractions of a second and BigQuery's " UTC" come after this many characters.
-            cells = pc.binary_slice(cells.cast(pa.binary()), 0, TIME_TO_THE_SECOND).cast(pa.string())
-        elif kind is LINK and cells.type == pa.binary():
-            # pandas writes a column of whole numbers with blanks as floats.
-            cells = pc.replace_substring(cells, ".0", "")
-        column = cells.cast(ARROW[kind])
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return None
-    if kind is ID and column.null_count:
-        return None
-    return column.fill_null(0) if kind is LINK else column

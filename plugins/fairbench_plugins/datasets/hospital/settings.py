@@ -51,6 +51,10 @@ class MimicSettings(HospitalSettings):
     surgical_service: bool = Field(
         False, description="Keep only stays under a surgical service by the end of the input window."
     )
+    known_at: Literal["storetime", "charttime"] = Field(
+        "storetime",
+        description="When a row became known. With charttime, rows stored after the window are read too.",
+    )
     assessments: bool = Field(True, description="Count a positive bedside assessment as delirium.")
     calcium: Literal["ionized", "total"] = Field(
         "ionized", description="Ionized, as in the paper's table, or total, as in its authors' code."

@@ -1,4 +1,4 @@
-"""Each patient's input window, and the measurements and notes that fall in it."""
+"""Each patient's input window, and the measurements that fall in it."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -44,6 +44,10 @@ class Window:
     def holds(self, records: np.ndarray, times: np.ndarray) -> np.ndarray:
         return (times >= self.start[records]) & (times < self.end[records])
 
+    def closed_before(self, records: np.ndarray, stored: np.ndarray) -> np.ndarray:
+        """Which rows came too late to be known at the window's end. A blank time is taken on trust."""
+        return stored >= self.end[records]
+
 
 class Means:
     """Converts units and checks ranges, for the mean of each bin."""
@@ -72,12 +76,24 @@ class Means:
         )
         self.dropped: Counter[str] = Counter()
 
-    def add(self, patients: np.ndarray, times: np.ndarray, channels: np.ndarray, values: np.ndarray) -> None:
-        """A channel of -1 stands for a unit that cannot be converted."""
+    def add(
+        self,
+        patients: np.ndarray,
+        times: np.ndarray,
+        channels: np.ndarray,
+        values: np.ndarray,
+        stored: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Returns the record of each row that was used. Channel -1 is a unit that cannot be converted."""
         records = self.window.records(patients)
-        inside = self.window.holds(records, times)
+        inside, untimed = self.window.holds(records, times), np.isnat(times)
+        self.dropped["Measurements dropped for having no time"] += int(untimed.sum())
+        self.dropped["Measurements outside the window"] += int((~inside & ~untimed).sum())
+        if stored is not None:
+            late = inside & self.window.closed_before(records, stored)
+            self.dropped["Measurements left out as stored after the window closed"] += int(late.sum())
+            inside &= ~late
         usable = inside & (channels >= 0)
-        self.dropped["Measurements dropped for having no time"] += int(np.isnat(times).sum())
         self.dropped["Measurements dropped for an unknown unit"] += int(inside.sum() - usable.sum())
 
         records, times, given = records[usable], times[usable], values[usable]
@@ -86,35 +102,7 @@ class Means:
         values[(given < given_low) | (given > given_high) | (values < low) | (values > high)] = np.inf
         hours = (times - self.window.start[records]) / HOUR
         self.bins.add(records, hours, position.astype(np.intp), np.rint(values / GRAIN) * GRAIN)
+        return records
 
     def counts(self) -> dict[str, int]:
         return {**self.bins.counts(), **+self.dropped}
-
-
-class Notes:
-    """Each patient's notes, joined in the order they were written."""
-
-    def __init__(self, window: Window) -> None:
-        self.window = window
-        self.written: list[list[tuple[int, str]]] = [[] for _ in range(len(window))]
-        self.dropped: Counter[str] = Counter()
-
-    def add(self, patients: pd.Series, times: pd.Series, texts: pd.Series) -> None:
-        """Keep those inside the window."""
-        records, moments = self.window.records(patients.to_numpy()), times.to_numpy("datetime64[s]")
-        self.dropped["Notes dropped for having no time"] += int(np.isnat(moments).sum())
-        inside = self.window.holds(records, moments)
-        self._keep(records[inside], moments[inside], texts[inside])
-
-    def add_summaries(self, patients: pd.Series, texts: pd.Series) -> None:
-        """Keep them all, after the other notes."""
-        records = self.window.records(patients.to_numpy())
-        self._keep(records, self.window.end[records], texts)
-
-    def texts(self) -> list[str]:
-        return ["\n\n".join(text for _, text in sorted(notes)) for notes in self.written]
-
-    def _keep(self, records: np.ndarray, times: np.ndarray, texts: pd.Series) -> None:
-        for record, time, text in zip(records, times.astype(np.int64), texts.fillna(""), strict=True):
-            if text := text.strip():
-                self.written[record].append((time, text))

@@ -7,12 +7,14 @@ import pyarrow as pa
 
 from fairbench import unknown_name
 
+from ..hospital.cells import ID, LINK, NUMBER, TEXT, TIME
 from ..hospital.folder import Folder
 from ..hospital.groups import completed_years
 from ..hospital.lists import matching
 from ..hospital.mimic import ADMISSION, EVENT, KEYS, MimicLoader
-from ..hospital.scanning import ID, LINK, NUMBER, TEXT, TIME, Reader, SourceTable
-from ..hospital.window import Notes, end_of_day
+from ..hospital.notes import Notes, NoteTypes
+from ..hospital.scanning import Reader, SourceTable
+from ..hospital.window import end_of_day
 from . import TASKS, Mimic3Settings
 
 NOTEEVENTS = SourceTable(
@@ -48,6 +50,7 @@ class Mimic3Loader(MimicLoader[Mimic3Settings]):
         for category in categories:
             if not matching(pd.Series(self.lists.note_categories), [category]).any():
                 raise unknown_name("note category", category, self.lists.note_categories)
+        notes.types = NoteTypes("note_categories", categories)
 
         def add(block: pa.Table) -> None:
             rows = block.to_pandas()
@@ -55,10 +58,9 @@ class Mimic3Loader(MimicLoader[Mimic3Settings]):
             notes.dropped["Notes dropped as marked in error"] += int(wrong.sum())
             rows = rows[~wrong]
             is_summary = matching(rows["category"], self.lists.discharge_notes)
-            kept = rows[~is_summary & matching(rows["category"].fillna(""), categories or ["*"])]
-            notes.add(
-                kept["subject_id"], kept["charttime"].fillna(end_of_day(kept["chartdate"])), kept["text"]
-            )
+            kept = notes.of_wanted_type(rows, ["category"], is_summary)
+            times = kept["charttime"].fillna(end_of_day(kept["chartdate"]))
+            notes.add(kept["subject_id"], times, kept["text"], kept.get("storetime"))
             if self.settings.discharge_summaries:
                 summaries = rows[is_summary & rows["hadm_id"].isin(stays["admission"])]
                 notes.add_summaries(summaries["subject_id"], summaries["text"])
@@ -68,7 +70,7 @@ class Mimic3Loader(MimicLoader[Mimic3Settings]):
             return []
         if lacks := folder.lacks([NOTEEVENTS]):
             raise folder.refuse(self.dataset, lacks, "Add NOTEEVENTS as PhysioNet ships it.")
-        return [(folder.scan(NOTEEVENTS, subject_id=stays["patient"]), add)]
+        return [(folder.scan(self.timed(NOTEEVENTS), subject_id=stays["patient"]), add)]
 
     def release(
         self, patients: pd.DataFrame, admissions: pd.DataFrame, icustays: pd.DataFrame

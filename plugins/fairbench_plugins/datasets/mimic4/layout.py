@@ -10,6 +10,7 @@ from ..simulation.writing import Sheet, dates
 from . import Mimic4Settings
 from .loader import Mimic4Loader
 
+FIRST_YEAR = 2008
 UNITS = {
     "SICU": "Surgical Intensive Care Unit (SICU)",
     "TSICU": "Trauma SICU (TSICU)",
@@ -42,11 +43,13 @@ def _tables(batch: Batch) -> Iterator[tuple[str, mimic.Columns]]:
     people, lists = batch.people, Mimic4Loader(Mimic4Settings()).lists
     years_since_anchor = people["patient"] % 4
     anchor_age = people["age"] - years_since_anchor
+    true_anchor_year = (people["start"] - mimic.SHIFT).dt.year - years_since_anchor
+    period = true_anchor_year - (true_anchor_year - FIRST_YEAR) % 3
     patients = {
         **mimic.patients(people),
         "anchor_age": anchor_age.mask(anchor_age > mimic.OLDEST_SHOWN, 91),
         "anchor_year": people["start"].dt.year - years_since_anchor,
-        "anchor_year_group": "2017 - 2019",
+        "anchor_year_group": period.astype(str) + " - " + (period + 2).astype(str),
         "dod": dates(people["death"]),
     }
     yield "hosp/patients", patients

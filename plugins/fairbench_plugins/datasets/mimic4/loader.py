@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..hospital.cells import ID, LINK, NUMBER, TEXT, TIME
 from ..hospital.folder import Folder
 from ..hospital.mimic import ADMISSION, EVENT, KEYS, MimicLoader
-from ..hospital.scanning import ID, LINK, NUMBER, TEXT, TIME, Reader, SourceTable
-from ..hospital.window import Notes
+from ..hospital.notes import Notes
+from ..hospital.scanning import Reader, SourceTable
 from . import TASKS, Mimic4Settings
 
 RADIOLOGY = SourceTable("radiology", {"subject_id": ID, "charttime": TIME, "text": TEXT})
@@ -34,10 +36,16 @@ class Mimic4Loader(MimicLoader[Mimic4Settings]):
     def ages(self, stays: pd.DataFrame) -> pd.Series:
         return stays["anchor_age"] + stays["start"].dt.year - stays["anchor_year"]
 
+    def times(self, stays: pd.DataFrame) -> np.ndarray | None:
+        """The true year, give or take one: `anchor_year` lies within the years of `anchor_year_group`."""
+        period = stays["anchor_year_group"].str.extract(r"(\d{4})\D+(\d{4})").astype(float)
+        years = period.mean(axis=1) + stays["start"].dt.year - stays["anchor_year"]
+        return years.to_numpy(float) if years.notna().any() else None
+
     def note_readers(self, folder: Folder, stays: pd.DataFrame, notes: Notes) -> list[Reader]:
         def add_reports(rows: pa.Table) -> None:
             reports = rows.to_pandas()
-            notes.add(reports["subject_id"], reports["charttime"], reports["text"])
+            notes.add(reports["subject_id"], reports["charttime"], reports["text"], reports.get("storetime"))
 
         def add_summaries(rows: pa.Table) -> None:
             summaries = rows.to_pandas()
@@ -51,7 +59,7 @@ class Mimic4Loader(MimicLoader[Mimic4Settings]):
             raise folder.refuse(self.dataset, lacks, "Give MIMIC-IV-Note with --set dataset.notes=FOLDER.")
         readers: list[Reader] = []
         if folder.files(RADIOLOGY.name):
-            readers.append((folder.scan(RADIOLOGY, subject_id=stays["patient"]), add_reports))
+            readers.append((folder.scan(self.timed(RADIOLOGY), subject_id=stays["patient"]), add_reports))
         if summaries:
             scan = folder.scan(DISCHARGE, subject_id=stays["patient"], hadm_id=stays["admission"])
             readers.append((scan, add_summaries))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -23,6 +23,11 @@ class StarrSettings(HospitalSettings):
     )
     note_types: tuple[str, ...] = Field(
         (), description="Note titles or source values to read, such as Progress*,H&P; by default all."
+    )
+    midnight: Literal["unknown", "exact"] = Field(
+        "unknown",
+        description="What 00:00:00 means for a measurement or an operation: an unknown time of day, as OMOP "
+        "has it, or exactly midnight.",
     )
     extract_date: date | None = Field(
         None, description="Last day that the export covers; by default, the start of its latest visit."

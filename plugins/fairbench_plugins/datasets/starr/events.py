@@ -1,5 +1,7 @@
 """OMOP's measurements, conditions and notes, a block of rows at a time."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -8,18 +10,24 @@ from fairbench import UserError
 
 from ..hospital.cohorts import has_code
 from ..hospital.lists import matching
-from ..hospital.window import Means, Notes, Window, end_of_day
+from ..hospital.notes import Notes
+from ..hospital.window import Means, Window, end_of_day
 from . import StarrSettings
 from .omop import ICD_VERSIONS, OmopLists
-from .stays import at_the_latest
+from .times import earliest, is_midnight, latest
 
 UNSTATED, UNRECOGNISED = -1, -2
+UNTIMED = "Measurements with no time of day, placed at the end of their day"
 
 
 class Measurements:
     """Finds each row's variable and unit, and passes it to the means."""
 
-    def __init__(self, window: Window, lists: OmopLists, vocabulary: pd.DataFrame) -> None:
+    def __init__(
+        self, window: Window, lists: OmopLists, vocabulary: pd.DataFrame, settings: StarrSettings
+    ) -> None:
+        self.settings, self.rows_read = settings, 0
+        self.counts: Counter[str] = Counter()
         listed = {name: c for name, c in lists.measurements.items() if c.concepts or c.loinc or c.snomed}
         self.means, self.units = Means(window, lists.variables, listed), lists.units
         names: dict[int, str] = {}
@@ -55,8 +63,17 @@ class Measurements:
         # No body temperature is possible on both scales.
         too_hot = self.is_temperature[concept] & (units == UNSTATED) & (values > 50)
         units[too_hot] = list(self.units).index("F")
-        times = rows[f"{table}_datetime"].fillna(end_of_day(rows[f"{table}_date"])).to_numpy("datetime64[s]")
+        times = self._times(rows, table)
         self.means.add(rows["person_id"].to_numpy(), times, self.channels[concept, units], values)
+
+    def _times(self, rows: pd.DataFrame, table: str) -> np.ndarray:
+        times = earliest(rows, table, self.counts, "Measurements")
+        untimed = is_midnight(times)
+        if self.settings.midnight == "exact":
+            untimed &= rows[f"{table}_datetime"] != times
+        self.rows_read += len(rows)
+        self.counts[UNTIMED] += int(untimed.sum())
+        return times.mask(untimed, end_of_day(times)).to_numpy("datetime64[s]")
 
     def _units(self, rows: pd.DataFrame) -> np.ndarray:
         """Positions in the list of units. Each distinct way of stating one is looked at once."""
@@ -114,15 +131,12 @@ def add_notes(
 ) -> None:
     """The type of a note is its title in STARR's 5.3, and its source value in 5.4."""
     rows = block.to_pandas()
-    rows["time"] = at_the_latest(rows["note_datetime"], rows["note_date"])
-
-    def of_type(patterns: list[str] | tuple[str, ...]) -> pd.Series:
-        return matching(rows["note_title"], patterns) | matching(rows["note_source_value"], patterns)
-
-    concepts = rows[["note_type_concept_id", "note_class_concept_id"]]
-    is_summary = of_type(lists.discharge_notes) | concepts.isin(lists.discharge_note_concepts).any(axis=1)
-    kept = rows[~is_summary & (of_type(settings.note_types) if settings.note_types else True)]
-    notes.dropped["Notes left out for their type"] += len(rows) - len(kept)
+    rows["time"] = latest(earliest(rows, "note", notes.dropped, "Notes"))
+    types, concepts = ["note_title", "note_source_value"], ["note_type_concept_id", "note_class_concept_id"]
+    is_summary = rows[concepts].isin(lists.discharge_note_concepts).any(axis=1)
+    for name in types:
+        is_summary |= matching(rows[name], lists.discharge_notes)
+    kept = notes.of_wanted_type(rows, types, is_summary)
     notes.add(kept["person_id"], kept["time"], kept["note_text"])
     if settings.discharge_summaries:
         summaries = rows[is_summary].merge(stays, left_on="person_id", right_on="patient")

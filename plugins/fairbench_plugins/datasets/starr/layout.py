@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..hospital.window import SECOND
 from ..simulation.patients import CODES, FIRST_ID, Batch, index_admission
 from ..simulation.people import DAY, FIRST_DAY, YEARS_OF_SURGERY
 from ..simulation.writing import Sheet, dates
 from .omop import OmopLists, omop_lists
+from .times import is_midnight
 
 Columns = dict[str, Any]
 
@@ -129,10 +131,12 @@ def _values(table: str, rows: pd.DataFrame, concepts: dict[str, int], lists: Omo
     # One laboratory in five reports glucose in molar units.
     molar = (rows["variable"] == "glucose") & (rows["patient"] % 5 == 0)
     others = [lists.units[unit].concepts[0] for unit in ("F", "mmol/L")]
+    # Midnight itself would stand for an unknown time.
+    times = rows["time"].mask(is_midnight(rows["time"]), rows["time"] + SECOND)
     return {
         "person_id": rows["patient"],
         f"{table}_concept_id": np.array([concepts.get(name, 0) for name in names])[codes],
-        **_when(table, rows["time"]),
+        **_when(table, times),
         "value_as_number": rows["value"].mask(molar, rows["value"] / 18.016),
         "unit_concept_id": np.select([rows["fahrenheit"], molar], others, unit_ids),
         "visit_occurrence_id": index_admission(rows["patient"]),

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
+from ..hospital.cells import ID, LINK, NUMBER, TEXT, TIME
 from ..hospital.folder import Folder
 from ..hospital.lists import Entry, Id, Lists, read_lists
-from ..hospital.scanning import ID, LINK, NUMBER, TEXT, TIME, SourceTable
+from ..hospital.scanning import SourceTable
 
 PERSON = SourceTable(
     "person",
@@ -30,12 +31,12 @@ VISITS = SourceTable(
         "visit_start_date": TIME,
         "visit_end_date": TIME,
     },
-    {"visit_start_datetime": TIME, "visit_end_datetime": TIME},
+    {"visit_start_datetime": TIME, "visit_end_datetime": TIME, "care_site_id": LINK},
 )
 PROCEDURES = SourceTable(
     "procedure_occurrence",
     {"person_id": ID, "procedure_concept_id": LINK, "procedure_date": TIME},
-    {"procedure_datetime": TIME, "procedure_end_datetime": TIME},
+    {"procedure_datetime": TIME, "procedure_end_date": TIME, "procedure_end_datetime": TIME},
 )
 MEASUREMENT, OBSERVATION = (
     SourceTable(

@@ -50,9 +50,9 @@ def extract(folder):
             [(item, name, low, high) for name, (ids, low, high) in variables.items() for item in ids],
             columns=["itemid", "variable", "low", "high"],
         )
-        columns = ["subject_id", "itemid", "charttime", "valuenum"] + ["stay_id", "value"] * (
-            variables is CHART
-        )
+        columns = ["subject_id", "itemid", "charttime", "storetime", "valuenum"]
+        if variables is CHART:
+            columns += ["stay_id", "value"]
         for rows in pd.read_csv(folder / path, usecols=columns, dtype={"value": str}, chunksize=1_000_000):
             rows = rows[rows.subject_id.isin(stays.subject_id)]
             if variables is CHART:
@@ -80,7 +80,8 @@ def binned(rows):
     fahrenheit = rows.itemid == FAHRENHEIT
     in_range = ~fahrenheit | rows.valuenum.between(70, 120, inclusive="neither")
     values = rows.valuenum.mask(fahrenheit, (rows.valuenum - 32) / 1.8)
-    kept = (hours >= 0) & (hours < 24) & in_range & values.between(rows.low, rows.high)
+    late = pd.to_datetime(rows.storetime) >= rows.intime + pd.Timedelta(hours=24)
+    kept = (hours >= 0) & (hours < 24) & ~late & in_range & values.between(rows.low, rows.high)
     rows = rows.assign(step=(hours // 2).astype(int), converted=values)[kept]
     return rows.groupby(KEYS).converted.agg(["sum", "count"])
 

@@ -100,8 +100,8 @@ class Mimic4(Source):
         stay = {"stay_id": 100 * number, "icustay_id": 100 * number}
         self.add("chartevents", **{**self.event(number, item, hours, value), **stay, **columns})
 
-    def lab(self, number, item, hours, value):
-        self.add("labevents", **self.event(number, item, hours, value))
+    def lab(self, number, item, hours, value, **columns):
+        self.add("labevents", **self.event(number, item, hours, value), **columns)
 
     def event(self, number, item, hours, value):
         values = {"value": value, "valuenum": None if isinstance(value, str) else value}

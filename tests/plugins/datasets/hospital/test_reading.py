@@ -11,7 +11,8 @@ import pytest
 
 from fairbench import UserError
 from fairbench_plugins.datasets.hospital import blocks, scanning
-from fairbench_plugins.datasets.hospital.scanning import ID, NUMBER, TEXT, TIME, Scan, SourceTable
+from fairbench_plugins.datasets.hospital.cells import ID, NUMBER, TEXT, TIME
+from fairbench_plugins.datasets.hospital.scanning import Scan, SourceTable
 from tests.plugins.datasets.hospital.sources import Mimic3, Mimic4, load, means
 
 NOTES = SourceTable("notes", {"id": ID, "text": TEXT})
