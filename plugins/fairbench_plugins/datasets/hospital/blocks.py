@@ -32,6 +32,7 @@ SEPARATORS = ",\t;|"
 LINES_ABOVE_HEADER = 20
 # Every table has an id column, which tells its header from a title.
 ID_COLUMN = re.compile(r"(\w+_|item)?id")
+ONLY_SPACES = re.compile(rb"^[ \t]+(?=\r?$)", re.MULTILINE)
 NOTE_COLUMNS = {"text", "note_text"}
 # What databases, R, SAS and pandas write for a blank.
 BLANKS = (
@@ -67,7 +68,11 @@ def header(path: Path) -> list[str]:
 
 
 def has_rows(path: Path) -> bool:
-    return any(len(block()) for block, _ in blocks(path, header(path)[:1]))
+    try:
+        return any(len(block()) for block, _ in blocks(path, header(path)[:1]))
+    except BadRowError:
+        # The scan will say which row it is.
+        return True
 
 
 def blocks(path: Path, wanted: Sequence[str]) -> Iterator[tuple[Block, int]]:
@@ -190,6 +195,8 @@ def _parse(rows: memoryview, dialect: Dialect, wanted: list[str]) -> pa.Table:
             ),
         )
     except pa.ArrowInvalid as error:
+        if ONLY_SPACES.search(rows):
+            return _parse(memoryview(ONLY_SPACES.sub(b"", rows)), dialect, wanted)
         # Arrow's own message quotes the row.
         found = re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+)", str(error))
         if not found:

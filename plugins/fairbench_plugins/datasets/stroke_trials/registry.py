@@ -1,24 +1,14 @@
 """Criteria from a ClinicalTrials.gov study record (the JSON of its API, version 2)."""
 
-import html
 import json
-import re
 from pathlib import Path
 
 import pandas as pd
 
 from fairbench import UserError
+from fairbench_plugins.datasets.stroke_trials.splitting import UnclearError, split_criteria
 
 LARGEST_RECORD = 100 * 2**20
-_BULLET = re.compile(r"(?:[*+-]|\d{1,3}[.)])\s+|•\s*")
-# A few words may qualify a heading, as in "Key inclusion criteria for cohort A:".
-_HEADING = re.compile(
-    r"[#*\s]*(?P<qualifier>(?:(?!inclusion|non\b)[\w-]+ ){0,3})(?P<kind>(?:non[- ]?)?inclusion|exclusion)"
-    r"(?: criteri(?:a|on)(?:[^:.]{0,60}:|[.*\s]*$)|s?\s*(?::|$))[*\s]*(?P<rest>.*)",
-    re.IGNORECASE,
-)
-_BURIED_HEADING = re.compile(r"exclusion criteria[^.]{0,60}:", re.IGNORECASE)
-_MARKDOWN_ESCAPE = re.compile(r"\\([^\w\s])")
 
 
 def read_studies(path: Path | str) -> pd.DataFrame:
@@ -43,46 +33,15 @@ def read_studies(path: Path | str) -> pd.DataFrame:
 
 
 def _numbered(path: Path, trial: str, text: str) -> list[tuple[str, str, str, str]]:
-    sections = split_criteria(text)
-    unplaced, inclusion, exclusion = sections.pop("unplaced"), sections["inclusion"], sections["exclusion"]
-    if (
-        unplaced
-        or not (inclusion or exclusion)
-        or (not exclusion and any(map(_BURIED_HEADING.search, inclusion)))
-    ):
+    try:
+        sections = split_criteria(text)
+    except UnclearError as unclear:
         raise UserError(
-            f"{path.name}: the criteria of {trial} are not all under 'Inclusion Criteria' and 'Exclusion "
-            "Criteria' headings on lines of their own. List them in criteria.csv instead."
-        )
+            f"{path.name}: the criteria of {trial} {unclear}. List them in criteria.csv instead, with a "
+            "trial of its own for each cohort, and take the record out of the folder."
+        ) from None
     return [
         (f"{trial}-{kind[0].upper()}{number}", trial, kind, item)
         for kind, items in sections.items()
         for number, item in enumerate(items, 1)
     ]
-
-
-def split_criteria(text: str) -> dict[str, list[str]]:
-    """One criterion for each top-level item. Sub-items and wrapped lines stay with their item."""
-    sections: dict[str, list[str]] = {"unplaced": [], "inclusion": [], "exclusion": []}
-    items, item_indent, introduces = sections["unplaced"], None, False
-    for line in _MARKDOWN_ESCAPE.sub(r"\1", html.unescape(text)).expandtabs(4).splitlines():
-        words, indent = line.strip(), len(line) - len(line.lstrip())
-        bullet = _BULLET.match(words)
-        words = words[bullet.end() :] if bullet else words
-        heading = _HEADING.match(words)
-        # "* Meets no exclusion criteria" is an item.
-        if heading and not (bullet and heading["qualifier"] and not words.endswith(":")):
-            items = sections["inclusion" if heading["kind"].lower() == "inclusion" else "exclusion"]
-            item_indent, introduces, words, indent = None, False, heading["rest"], 0
-        if not words:
-            continue
-        # A line such as "Patients must meet all of the following:" above a list is no criterion.
-        if introduces and bullet and not _BURIED_HEADING.search(items[-1]):
-            items.pop()
-        elif item_indent is not None and indent > item_indent:
-            items[-1] += ("; " if bullet and not items[-1].endswith((":", ";", ",")) else " ") + words
-            introduces = False
-            continue
-        items.append(words)
-        item_indent, introduces = indent, not bullet and words.endswith(":")
-    return sections

@@ -78,6 +78,7 @@ def test_a_damaged_byte_anywhere_after_the_gzip_header_is_refused(tmp_path):
     ("row", "message"),
     [
         (b"3,SECRET,more\n", "data row 31: it has 3 fields where the header has 2"),
+        (b"SECRET\xff", "data row 31: it has 1 fields"),
         (b"SECRET", "data row 31: it has 1 fields"),
         (b"SECRET,text\n", "data row 31: id is not a whole number"),
         (b",SECRET\n", "data row 31: id is not a whole number"),
@@ -91,6 +92,14 @@ def test_a_bad_row_is_named_and_never_quoted(tmp_path, monkeypatch, row, message
     with pytest.raises(UserError, match=rf"notes.csv.*{message}") as refused:
         read(tmp_path / "notes.csv")
     assert "SECRET" not in str(refused.value)
+
+
+def test_a_bad_row_in_the_first_block_is_named(mimic):
+    mimic.write()
+    path = mimic.path("labevents")
+    path.write_bytes(gzip.compress(gzip.decompress(path.read_bytes()) + b"(1 row affected)\n"))
+    with pytest.raises(UserError, match=r"labevents.csv.gz, data row 2: it has 1 fields"):
+        load("mimic4", mimic.folder)
 
 
 def test_times_and_blank_rows_as_exports_write_them(tmp_path):

@@ -79,7 +79,7 @@ def test_spellings_of_a_time(read, written):
 
 
 def test_a_title_padding_and_decimal_commas(read):
-    rows = read("Export of 3 March;;\n\nID; Link; Value\n 1; 9007199254740993.0; 80,5\n2.0; ; \n")
+    rows = read("Export of 3 March;;\n\nID; Link; Value\n 1; 9007199254740993.0; 80,5\n  \n2.0; ; \n")
     assert rows[["id", "link"]].to_numpy().tolist() == [[1, 2**53 + 1], [2, 0]]
     assert rows["value"].dropna().tolist() == [80.5]
 
