@@ -15,6 +15,7 @@ OPEN_DATA = {
     "diabetes130": "diabetes-130",
     "challenge2012": "challenge-2012",
     "neiss": "neiss",
+    "meds": "mimic-iv-demo-meds",
     "stroke_ist": "ist",
     "trialgpt": "trialgpt-criterion-annotations",
 }

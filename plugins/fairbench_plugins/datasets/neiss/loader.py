@@ -1,6 +1,6 @@
 """Builds the admission cohort from files of NEISS visits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -126,7 +126,7 @@ def _years(codes: np.ndarray) -> np.ndarray:
     return np.where((months > 0) & (months < 24), months / 12, in_years)
 
 
-def _each_once(rows: pd.DataFrame, files: list[object]) -> pd.DataFrame:
+def _each_once(rows: pd.DataFrame, files: Sequence[object]) -> pd.DataFrame:
     """The visits in order of date. Exports of two products both hold a visit that involved both."""
     repeated = rows[rows.duplicated(VISIT, keep=False)].drop_duplicates()
     differing = repeated[repeated.duplicated(VISIT, keep=False)].sort_values(VISIT, kind="stable")
