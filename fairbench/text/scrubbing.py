@@ -6,25 +6,13 @@ What takes a cue's place depends only on the words around it, never on which gro
 import re
 import string
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from fairbench.text import cues
+from fairbench.text.context import Found
+from fairbench.text.shorthand import is_age_and_sex, is_race_or_sex
 
-CONTEXT = 40
 # Unlike `str.lower`, this keeps every character's position. Typeset hyphens become plain ones.
 _LOWER = str.maketrans(string.ascii_uppercase + "\u2010\u2011\u2013", string.ascii_lowercase + "---")
-
-
-class Found(NamedTuple):
-    """A possible cue and its surroundings, in their own case."""
-
-    before: str
-    text: str
-    after: str
-
-    @property
-    def opens_sentence(self) -> bool:
-        return self.before.rstrip(" \t")[-1:] in ".!?:\n"
 
 
 def scrub(texts: Sequence[str]) -> list[str]:
@@ -33,6 +21,7 @@ def scrub(texts: Sequence[str]) -> list[str]:
 
 
 def _scrub(text: str) -> str:
+    text = _with_lost_spaces(text)
     parts: list[str] = []
     position = 0
     for start, end, replacement in _edits(text):
@@ -40,6 +29,8 @@ def _scrub(text: str) -> str:
         # Removing a cue takes one of the spaces or commas around it too.
         if not replacement and text.startswith(" ", end):
             end += 1
+        elif not replacement and text.startswith(".", end) and Found.at(text, start, end).opens_sentence:
+            end += 2 if text.startswith(". ", end) else 1
         elif not replacement:
             kept = kept.removesuffix(" ")
             if text.startswith((",", "."), end):
@@ -49,60 +40,103 @@ def _scrub(text: str) -> str:
     return "".join([*parts, text[position:]])
 
 
+def _lower(text: str) -> str:
+    return text.lower() if text.isascii() else text.translate(_LOWER)
+
+
+def _with_lost_spaces(text: str) -> str:
+    """Part the cues that have run into a neighbouring word."""
+    cuts = [match.end() for match in _BEFORE_A_LOST_SPACE.finditer(_lower(text))]
+    if not cuts:
+        return text
+    return " ".join(text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True))
+
+
 def _edits(text: str) -> Iterator[tuple[int, int, str]]:
-    for match in _CUE.finditer(text.lower() if text.isascii() else text.translate(_LOWER)):
-        start, end = match.span()
-        found = Found(text[max(start - CONTEXT, 0) : start], text[start:end], text[end : end + CONTEXT])
+    for match in _CUE.finditer(_lower(text)):
+        found = Found.at(text, *match.span())
         replacement = _RULES[str(match.lastgroup)][1](found)
         if replacement is not None:
-            yield start, end, replacement.capitalize() if found.opens_sentence else replacement
+            yield *match.span(), found.in_its_case(replacement)
 
 
+_BEFORE_A_LOST_SPACE = re.compile(rf"\b{cues.BEFORE_A_LOST_SPACE}")
 _ARTICLE = re.compile(r"an?\s", re.I)
-_NAMES_GENDER = re.compile(rf"\b{cues.GENDERED}\b|(?:[mf]|gent),?$", re.I)
+_NAMES_PERSON = re.compile(rf"\b(?:{cues.GENDERED}|{cues.AGE_NOUN})\b|(?:[mf]c?|fe|mle|gent),?$", re.I)
+_PLURAL = re.compile(r"\b(?:(?:wo)?men|(?:fe)?males|boys|girls|ladies)\b", re.I)
 _NOUN_FOLLOWS = re.compile(rf"\s+(?:{cues.NEUTRAL}|pt)\b", re.I)
-_HISTORY = r"(?:with|who|w/|s/p|h/o|p/w|hx|pmhx?|present(?:s|ed|ing)|admitted|transferred|here|pod)(?![a-z])"
-_HISTORY_FOLLOWS = re.compile(rf",?\s+{_HISTORY}", re.I)
+_SEXED_THING_FOLLOWS = re.compile(
+    r"\s+(?:(?:external|internal)\s+)?(?:genital|anatomy|pelvi|urethra|infertil|factor|hormon|condom|reproduct"
+    r"|phenotype|karyotype|organs?\b|sex|gender|partner|relative|friend|sibling|fetus)",
+    re.I,
+)
+_HISTORY_FOLLOWS = re.compile(rf",?\s+(?:{cues.HISTORY}|{cues.VERB}\b)", re.I)
+_AGE_OF_A_THING = re.compile(rf"\b{cues.THING}s?\s+(?:is|was|are|were)\s+(?:\w+\s+)?$", re.I)
+_COLOURED_THING = re.compile(r"\b(?:stools?|sputum|emesis|drainage|tongue)\s+(?:(?:is|was)\s+)?$", re.I)
+_HAND = re.compile(r"\b([rl])h\s?\w{0,2}[mf]\b", re.I)
 
 
 def _person(found: Found, named: bool) -> str:
     # Always "a": "an" would give away an age in the eighties, or "African American".
     article = "a" if _ARTICLE.match(found.text) else ""
-    noun = "person" if named and not _NOUN_FOLLOWS.match(found.after) else ""
+    noun = ""
+    if named and not _NOUN_FOLLOWS.match(found.after):
+        noun = "people" if _PLURAL.search(found.text) else "person"
+    if hand := _HAND.search(found.text):
+        noun = f"{'right' if hand[1] in 'Rr' else 'left'}-handed {noun}"
     comma = "," if noun and found.text.endswith(",") else ""
     return f"{article} {noun}".strip() + comma
 
 
 def _description(found: Found) -> str | None:
-    if found.text.rstrip(",") == "MEN":  # Multiple endocrine neoplasia.
+    if _only_looks_like_a_person(found):
         return None
-    return _person(found, bool(_NAMES_GENDER.search(found.text) or _HISTORY_FOLLOWS.match(found.after)))
+    if found.text.lower().endswith("male") and _SEXED_THING_FOLLOWS.match(found.after):
+        return _person(found, named=False)
+    return _person(found, bool(_NAMES_PERSON.search(found.text) or _HISTORY_FOLLOWS.match(found.after)))
 
 
-_DEVICE = r"foley|cath|sheath|tube|drain|ngt?\b|ogt?\b|stent|pigtail|cannula|introducer|bougie|picc"
-_MEASURED = re.compile(
-    rf"\b(?:t\b|tm|tc\b|temp|fever|a?febrile|spik|walk|ambulat|ran\b|6mw|size|{_DEVICE})[^.;\n]{{0,20}}$",
-    re.I,
-)
-_DEVICE_FOLLOWS = re.compile(rf"\s+(?!{_HISTORY})(?:[\w-]+\s+){{0,2}}(?:{_DEVICE})", re.I)
-_AID_FOLLOWS = re.compile(r"\s+(?:with|w/)\s*(?:\w+\s+){0,2}(?:assist|walker|cane|rw\b|crutch)", re.I)
-_INTRODUCED = re.compile(r"\b(?:is|this|hpi:|pt|patient)\s+$", re.I)
-_NEVER_FRENCH_OR_FAHRENHEIT = range(41, 94)
+def _only_looks_like_a_person(found: Found) -> bool:
+    text = found.text.rstrip(",")
+    # Multiple endocrine neoplasia, multiples of the median, and "5 y of smoking".
+    if text == "MEN" or text.endswith(("MoM", " y of")):
+        return True
+    if text.lower() in ("white", "black"):
+        return bool(_COLOURED_THING.search(found.before))
+    return bool(_AGE_OF_A_THING.search(found.before))
 
 
 def _shorthand(found: Found) -> str | None:
-    """ "67M" and "72 F", but no temperature, catheter size or distance."""
-    if found.before[-2:-1].isdigit() and found.before[-1] in ".-/":
-        return None
-    if _MEASURED.search(found.before) or _DEVICE_FOLLOWS.match(found.after):
-        return None
-    if found.text.endswith("m") and _AID_FOLLOWS.match(found.after):
-        return None
-    number = int("".join(filter(str.isdigit, found.text)) or _NEVER_FRENCH_OR_FAHRENHEIT[0])
-    by_itself = found.text[-1].isupper() and number in _NEVER_FRENCH_OR_FAHRENHEIT
-    if by_itself or _HISTORY_FOLLOWS.match(found.after) or _INTRODUCED.search(found.before):
-        return _person(found, named=True)
-    return None
+    return _person(found, named=True) if is_age_and_sex(found) else None
+
+
+def _initials(found: Found) -> str | None:
+    return _person(found, named=True) if is_race_or_sex(found) else None
+
+
+_ANOTHER_PERSON = re.compile(r"\b(?:as|one|first|second|their|his|her|other|another|per|of)\s+$", re.I)
+
+
+def _aged_person(found: Found) -> str | None:
+    return None if _ANOTHER_PERSON.search(found.before) else _person(found, named=True)
+
+
+_OTHER_AGE = re.compile(
+    r"\b(?:gestation(?:al)?|bone|skeletal|sonographic|ultrasound|fetal|(?:post)?menstrual|conceptional|mental"
+    r"|developmental|heart|lung|vascular)\s+$",
+    re.I,
+)
+
+
+def _statement(found: Found) -> str | None:
+    return None if found.text.lower().startswith("age") and _OTHER_AGE.search(found.before) else ""
+
+
+def _partners(found: Found) -> str:
+    """Who has sex with whom is a clinical fact, which two plain replacements would lose."""
+    first, _, verb, *_, last = found.text.lower().split()
+    partners = "same-sex" if (first[0] in "wf") == (last[0] in "wf") else "opposite-sex"
+    return f"{'people' if _PLURAL.match(first) else 'person'} who {verb} {partners} partners"
 
 
 _NO_PRONOUN_FOLLOWS = re.compile(
@@ -149,10 +183,13 @@ def _title(found: Found) -> str | None:
 
 # In order of precedence. A rule returns the replacement, or None where the match is no cue.
 _RULES: dict[str, tuple[str, Callable[[Found], str | None]]] = {
-    "field": (cues.FIELD, lambda _: ""),
-    "statement": (cues.STATEMENT, lambda _: ""),
+    "field": (cues.FIELD, _statement),
+    "statement": (cues.STATEMENT, _statement),
+    "partners": (cues.PARTNERS, _partners),
     "description": (cues.DESCRIPTION, _description),
     "shorthand": (cues.SHORTHAND, _shorthand),
+    "initials": (cues.INITIALS, _initials),
+    "aged_person": (cues.AGED_PERSON, _aged_person),
     "insurance": (cues.INSURANCE, lambda _: "[insurance]"),
     "subject": (cues.SUBJECT, _subject),
     "possessive": (cues.POSSESSIVE, _possessive),

@@ -2,6 +2,7 @@ import random
 import re
 import time
 
+import pandas as pd
 import pytest
 
 from fairbench.text import scrub
@@ -27,6 +28,19 @@ The heart, there, other, shear, history, manage, human, herpes, boyish, agent, s
 Do not miss doses.
 Ran 50m with ease. Gait 90 m with a rolling walker. Dialysis for 3 years M-F.
 Right fem line, s/p fem-pop bypass, on amp and gent. Had 10 BM overnight. Middle Eastern respiratory syndrome.
+The wrap sits at the angle of His. Pacing from the His was stable.
+Skeletal age of 11 years. Ultrasound age: 9 weeks. The bruise is 2 weeks old and the graft is 6 months old.
+T 39.1, 102F with chills. Vitals: 97F 130/70
+103F with rigors
+Esophagus dilated with a 48F Savary. Passed 51F Maloney easily.
+22F three-way placed
+10m walk test done. Inhibin 2 MoM. Had 5 y of cough and 8 yrs of pain. Due for 6 mo F/U.
+Child-Pugh B on baby aspirin, adult-onset asthma, had polio as a child with no sequelae.
+BM x2
+HF exacerbation
+WM changes on MRI
+Stool black, confused overnight.
+Healed hernia; Herceptin, heroin, histamine, hissing, herbal tea, headache, shell, together, Memphis.
 """
 
 
@@ -64,7 +78,7 @@ def test_clinical_wording_is_untouched(text):
             "This person took their pills; we told them to rest.",
             "He took his pills; we told him to rest.|She took her pills; we told her to rest.",
         ),
-        ("This person IS CALM.", "HE IS CALM.|SHE IS CALM."),
+        ("THIS PERSON IS CALM.", "HE IS CALM.|SHE IS CALM."),
         ("Smith lives with their spouse.", "Mr. Smith lives with his wife.|Ms Smith lives with her husband."),
         ("___ is calm.", "Mrs. ___ is calm.|MR. ___ is calm.|ms. ___ is calm.|Miss ___ is calm."),
         (
@@ -77,6 +91,35 @@ def test_clinical_wording_is_untouched(text):
         ("Person.", "Woman in her late 80s.|Man aged 54.|Male of Irish descent.|Spanish-speaking female."),
         ("___, fell.", "Mr. ___, age 64, fell.|Ms. ___, aged 90, fell."),
         ("Person type 2 DM", "67 yo male type 2 DM|Woman type 2 DM"),
+        (
+            "Person c/o cough",
+            "31F c/o cough|24M c/o cough|58f c/o cough|44/F c/o cough|F/44 c/o cough|WF c/o cough|"
+            "11 MOM c/o cough|7MOF c/o cough|9 mo old infant c/o cough|6 m/o F c/o cough|Toddler c/o cough",
+        ),
+        ("Person ankle injury", "97F ankle injury|22M ankle injury|8 M ankle injury|B/M ankle injury"),
+        ("Seen. Person G3P2.", "Seen. 29F G3P2.|Seen. 33 yo F G3P2."),
+        (
+            "A person with croup",
+            "A 19-month-old with croup|A 3-1/2-year-old girl with croup|A five-week-old with croup|"
+            "A two-and-a-half-year-old child with croup|A 4 yo Latin boy with croup|An infant with croup",
+        ),
+        ("A tall, anxious person", "A tall, white anxious woman|A tall, black anxious man"),
+        ("Left-handed person with a tremor", "61 yo LHM with a tremor|48 y/o LH WF with a tremor"),
+        ("Calm.", "His age is 70. Calm.|Sex/Age: F/31 Calm.|Born in 1961. Calm.|DOB: May 2, 1950 Calm."),
+        ("Intact external genitalia", "Intact external male genitalia|Intact external female genitalia"),
+        (
+            "Common in people who have same-sex partners",
+            "Common in men who have sex with men|Common in women who have sex with women",
+        ),
+        (
+            "PERSON FELL OFF THEIR BIKE",
+            "12YOM FELL OFF HIS BIKE|12YYOF FELL OFF HERBIKE|9 YUOM FELL OFFHIS BIKE|30YOFFELL OFF HER BIKE|"
+            "7YOMC FELL OFF HISBIKE|15 Y O W M FELL OFF HIS BIKE|15 YO HISP FEMALE FELL OFFHER BIKE",
+        ),
+        (
+            "ARM FX PERSON CRIED WHEN THIS PERSON FELL",
+            "ARM FX8YOM CRIED WHENHE FELL|ARM FX 8YOF CRIED WHEN SHEFELL",
+        ),
         ("İ: Person, calm.", "İ: Man, calm.|İ: woman, calm."),
     ],
 )
@@ -101,8 +144,19 @@ def test_measurements_survive_among_random_cues():
         assert scrub([scrubbed]) == [scrubbed]
 
 
-@pytest.mark.parametrize("unit", [" ", "1", "white ", "old, ", "age: ", "a ", "he ", "67 yo ", "_"])
+@pytest.mark.parametrize(
+    "unit", [" ", "1", "white ", "old, ", "age: ", "a ", "he ", "67 yo ", "_", "his", "ed"]
+)
 def test_repetitive_text_does_not_stall(unit):
     start = time.process_time()
     scrub([unit * 20_000])
     assert time.process_time() - start < 5
+
+
+def test_the_recorded_age_leaves_real_narratives(open_data):
+    """The coded age, and not the scrubber's patterns, says what to look for."""
+    visits = pd.concat(pd.read_csv(path, encoding="latin-1") for path in open_data("neiss").glob("*2016*"))
+    ages = (visits["Age"] % 200).astype(str)
+    openings = [text[:8] for text in scrub(visits["Narrative"].tolist())]
+    assert sum(map(str.__contains__, visits["Narrative"].str[:8], ages)) > 0.7 * len(visits)
+    assert sum(map(str.__contains__, openings, ages)) < 0.01 * len(visits)
