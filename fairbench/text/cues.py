@@ -47,7 +47,10 @@ TRAIT = _any(
 ADJECTIVE = _any(
     r"(?:[a-z]{2,12}-)?[a-z]{2,12}(?:ic|ed|ous|ive|ant|ent|ful|ble|ly) overweight tall short slim pale alert"
 )
-LIFE_STAGE = _any("elderly middle~aged teenaged? (?:sexa|septua|octo|nona)genarian centenarian")
+LIFE_STAGE = _any(
+    "elderly middle~aged teenaged? (?:sexa|septua|octo|nona)genarian centenarian",
+    r"pa?ediatric (?:peds?|adult|adolescent|geriatric)(?=\s(?:pt|patient|e[dr])\b)",
+)
 
 UNITS = _any("one two three four five six seven eight nine")
 TENS = _any("twenty thirty forty fifty sixty seventy eighty ninety")
@@ -85,7 +88,7 @@ AGE = (
         MISTYPED,
     )
 )
-NOUN = rf"(?:trans(?:gender)?\s)?{GENDERED}(?![-\s](?:syndrome|pattern|made)|(?<=\bmen)[-\s](?:type|[12]))"
+NOUN = rf"(?:trans(?:gender)?\s)?{GENDERED}(?![-\s](?:syndrome|pattern)|-made|(?<=\bmen)[-\s](?:type|[12]))"
 DESCRIPTOR = (
     rf"(?:{AGE}|{NOUN}|aa[mf]|{RACE}(?!\s(?:flu|influenza|ginseng|respiratory\ssyndrome)\b)|{LIFE_STAGE}"
     rf"|{LANGUAGE}(?:{GAP}speaking(?:\sonly)?|(?=\s(?:interpreter|translator)))"
@@ -96,7 +99,9 @@ DESCRIPTION = (
     rf"{ARTICLE}(?:{AGE_NOUN}\s(?:{LAST_LETTER}|{NOUN}\b)|{DESCRIPTOR})"
     rf"(?:{JOIN}{DESCRIPTOR}){{0,7}}(?:\x20{AGE_NOUN}\b(?!-))?(?:,(?=\s))?"
 )
-AGED_PERSON = rf"{ARTICLE}{AGE_NOUN}(?='s|\s(?:{VERB}\b|{HISTORY}))"
+AGED_PERSON = ARTICLE + _any(
+    rf"{AGE_NOUN}(?='s|\s(?:{VERB}\b|{HISTORY})) (?<=other\s)(?:{AGE_NOUN}s?|children)\b"
+)
 SHORTHAND = ARTICLE + _any(
     rf"(?:\d{{1,3}}|{MASKED_AGE})(?:\s?/\s?|[-\s])?{SEX_LETTER} [mf]\s?/\s?\d{{1,3}}(?![\w/]|\.\d)"
 )
@@ -155,10 +160,11 @@ POSSESSIVE = (
 TITLE = r"(?:mrs?|ms|miss|mister)\b\.?"
 
 NEUTRAL_WORDS = {
-    **dict.fromkeys(["himself", "herself"], "themself"),
+    **dict.fromkeys(["himself", "hisself", "herself"], "themself"),
     **dict.fromkeys(["wife", "husband"], "spouse"),
     **dict.fromkeys(["girlfriend", "boyfriend", "fiance", "fiancee", "fiancé", "fiancée"], "partner"),
     **dict.fromkeys(["girlfriends", "boyfriends"], "partners"),
+    **dict.fromkeys(["pediatrician", "paediatrician", "geriatrician"], "doctor"),
     **dict.fromkeys(["widow", "widower"], "surviving spouse"),
     **dict.fromkeys(["mother", "father"], "parent"),
     **dict.fromkeys(["grandmother", "grandfather"], "grandparent"),
@@ -175,6 +181,7 @@ BEFORE_A_LOST_SPACE = _any(
     r"[a-z]{1,40}+(?=\d{1,2}\s?yo[mf]) \d{1,3}\s?yo(?:m(?!ale)|f(?!em))(?=[a-z]{2})",
     rf"\d{{1,3}}\s?yo\s[mf](?={VERB}\b|riding)",
     rf"h(?:is|er)(?={OWNED}) his(?!t[aeior]|p(?:an|\b)|s(?:ed|es|ing)?\b|ian|man)(?=[a-z]{{3}})",
+    r"h(?:im|er)(?=(?:to|and|in|off|at|with|when|while|from)\b)",
     rf"s?he(?={VERB}\b) (?:when|while|and|but|that|then|states|says|sts)(?=s?he\b)",
     r"(?:on|onto|in|into|to|off?|over|from|by|under|with|at|behind|hit|cut|lost|and)(?=h(?:i[ms]|er)\b)",
     r"(?=[a-z]{7,20}+(?<=his|him|her))[a-z]{2,14}(?:ed|ing)(?=h(?:i[ms]|er)\b)",

@@ -63,7 +63,7 @@ def _edits(text: str) -> Iterator[tuple[int, int, str]]:
 _BEFORE_A_LOST_SPACE = re.compile(rf"\b{cues.BEFORE_A_LOST_SPACE}")
 _ARTICLE = re.compile(r"an?\s", re.I)
 _NAMES_PERSON = re.compile(rf"\b(?:{cues.GENDERED}|{cues.AGE_NOUN})\b|(?:[mf]c?|fe|mle|gent),?$", re.I)
-_PLURAL = re.compile(r"\b(?:(?:wo)?men|(?:fe)?males|boys|girls|ladies)\b", re.I)
+_PLURAL = re.compile(r"\b(?:(?:wo)?men|(?:fe)?males|boys|girls|ladies|kids|children|teens|adults)\b", re.I)
 _NOUN_FOLLOWS = re.compile(rf"\s+(?:{cues.NEUTRAL}|pt)\b", re.I)
 _SEXED_THING_FOLLOWS = re.compile(
     r"\s+(?:(?:external|internal)\s+)?(?:genital|anatomy|pelvi|urethra|infertil|factor|hormon|condom|reproduct"
@@ -114,7 +114,7 @@ def _initials(found: Found) -> str | None:
     return _person(found, named=True) if is_race_or_sex(found) else None
 
 
-_ANOTHER_PERSON = re.compile(r"\b(?:as|one|first|second|their|his|her|other|another|per|of)\s+$", re.I)
+_ANOTHER_PERSON = re.compile(r"\b(?:as|one|first|second|their|his|her|per|of)\s+$", re.I)
 
 
 def _aged_person(found: Found) -> str | None:
@@ -156,7 +156,9 @@ def _subject(found: Found) -> str | None:
 
 
 _NO_NOUN_FOLLOWS = re.compile(
-    r"\s*(?:[.,;:!?)]|$)|\s+(?:to|a|an|the|and|or|in|on|at|for|with|from|that|about|as|if|of|by)\b", re.I
+    r"\s*(?:[.,;:!?)&-]|$)|\s+(?:to|a|an|the|and|or|but|in|into|on|onto|off|up|down|out|over|at|for|with|from"
+    r"|that|about|as|if|of|by|when|while|how|after|because)\b(?!-)",
+    re.I,
 )
 
 

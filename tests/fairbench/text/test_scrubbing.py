@@ -120,6 +120,9 @@ def test_clinical_wording_is_untouched(text):
             "ARM FX PERSON CRIED WHEN THIS PERSON FELL",
             "ARM FX8YOM CRIED WHENHE FELL|ARM FX 8YOF CRIED WHEN SHEFELL",
         ),
+        ("Concussion in patient", "Concussion in pediatric patient|Concussion in geriatric patient"),
+        ("Another person made them fall", "Another child made them fall|Another boy made them fall"),
+        ("A CAR CAUSED THEM TO FALL", "A CAR CAUSED HIMTO FALL|A CAR CAUSEDHER TO FALL"),
         ("İ: Person, calm.", "İ: Man, calm.|İ: woman, calm."),
     ],
 )
