@@ -10,10 +10,14 @@ from fairbench.text.review import write_review_sheet
 from fairbench.text.screening import screen
 from fairbench.text.scrubbing import scrub
 from fairbench.text.store import remember
-from fairbench.text.vocabulary import EQUIVALENTS, phrase_pattern
+from fairbench.text.vocabulary import BODY_PART, EQUIVALENTS, PLACE_ON_THE_BODY, SIDE, SIDES, phrase_pattern
 
 __all__ = [
+    "BODY_PART",
     "EQUIVALENTS",
+    "PLACE_ON_THE_BODY",
+    "SIDE",
+    "SIDES",
     "Paraphraser",
     "check_model",
     "embed",

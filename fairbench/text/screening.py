@@ -4,8 +4,17 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from fairbench.text.facts import changes_a_fact
 from fairbench.text.scrubbing import scrub
-from fairbench.text.vocabulary import CONDITIONS, EQUIVALENTS, NEAR_EQUIVALENTS, phrase_pattern
+from fairbench.text.vocabulary import (
+    CONDITIONS,
+    DRUGS,
+    EQUIVALENTS,
+    NEAR_CONDITIONS,
+    NEAR_EQUIVALENTS,
+    SIDE,
+    phrase_pattern,
+)
 
 FINDINGS = (
     "empty",
@@ -14,6 +23,7 @@ FINDINGS = (
     "lost_terms",
     "invented",
     "flipped_negation",
+    "changed_meaning",
     "demographic_cues",
 )
 LEAST_WORDS_KEPT = 0.5
@@ -31,7 +41,8 @@ _USUAL_WORDING = {
 _WORDING = re.compile(phrase_pattern(_USUAL_WORDING))
 _SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
 _DIGITS = {word: str(value) for value, word in enumerate(_SPELLED.split())}
-_NUMBER = re.compile(r"\d+(?:,\d{3}\b)*(?:\.\d+)?|(?<![\w.])\.\d+")
+_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?|(?<![\w.])\.\d+")
 _WORD = re.compile(r"[^\W\d_]+")
 _COMMON = """
 and the for with was were are has had have been being this that these those their them they there from into
@@ -42,10 +53,13 @@ _STOP_WORDS = frozenset(_COMMON.split()) | _DIGITS.keys()
 _KEY_TERM = re.compile(
     r"\w{2,}(?:itis|osis|emia|ectomy|otomy|ostomy|plasty|scopy|pathy|oma|olol|pril|sartan|statin|cillin|mycin"
     r"|floxacin|azole|azepam|azolam|parin|xaban|odone|orphine|orphone|adone|dipine|semide|formin|ephrine)"
-    r"|delirium|sepsis|pneumonia|diabetes|dementia|asthma|seizure|insulin|warfarin|aspirin|fentanyl|propofol"
-    r"|haloperidol|naloxone|left|right|"
-    + "|".join(group[0].lower() for group in CONDITIONS + NEAR_EQUIVALENTS if " " not in group[0])
+    r"|cef\w{4,}|delirium|sepsis|pneumonia|dementia|asthma|seizure|concussion|left|right|"
+    + "|".join(
+        [*DRUGS.split(), *(group[0].lower() for group in CONDITIONS + NEAR_CONDITIONS if " " not in group[0])]
+    )
 )
+# A name in the middle of a sentence, or a word before a dose: most are drugs that no list holds.
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{3,}\b|\b[A-Za-z]{5,}(?= \d[\d.,]* ?(?i:mg|mcg|units)\b)")
 _NOT_KEY_TERMS = frozenset({"diagnosis", "prognosis"})
 
 _DENIES_WHAT_FOLLOWS = (
@@ -58,11 +72,15 @@ _NEGATION = re.compile(
     rf"|not (?:present|seen|noted|found|detected)\b(?! [a-z]))|{_DENIES_WHAT_FOLLOWS})\b"
 )
 _CLAUSE_END = re.compile(
-    r"[.;!?](?!\d)|\n\n|\b(?:but|however|although|except)\b|(?:,|\band) (?:the|this|is|was|has|reports)\b"
+    r"[.;!?](?!\d)|\n\n|\b(?:but|however|although|except|diagnosis)\b"
+    r"|(?:,|\band) (?:the|this|is|was|has|reports)\b"
 )
 
 
 class _Content(NamedTuple):
+    text: str
+    """In lower case and the usual wording."""
+    words: set[str]
     numbers: set[float]
     spelled_numbers: set[float]
     stems: set[str]
@@ -88,14 +106,21 @@ def content_findings(original: str, paraphrase: str) -> tuple[str, ...]:
     found = {
         "lost_numbers": old.numbers - new.numbers - new.spelled_numbers,
         "lost_terms": old.key_terms - new.key_terms
+        or _lost_names(original, old, new)
         or len(old.stems & new.stems) < LEAST_WORDS_KEPT * len(old.stems)
         or (old.stems - new.stems and any(_vanished(clause, new) for clause in old.clauses)),
         "invented": new.numbers - old.numbers - old.spelled_numbers
         or new.key_terms - old.key_terms
         or len(new.stems) > MOST_GROWTH * len(old.stems) + FREE_WORDS,
         "flipped_negation": _flipped(old, new) or _flipped(new, old),
+        "changed_meaning": changes_a_fact(old.text, new.text, old.words, new.words),
     }
     return tuple(name for name, evidence in found.items() if evidence)
+
+
+def _lost_names(original: str, old: _Content, new: _Content) -> bool:
+    lost = old.stems - new.stems
+    return bool(lost) and any(_stem(name.lower()) in lost for name in _NAME.findall(original))
 
 
 def _vanished(clause: str, paraphrase: _Content) -> bool:
@@ -107,8 +132,14 @@ def _flipped(first: _Content, second: _Content) -> set[str]:
     return (first.denied - first.affirmed) & (second.affirmed - second.denied)
 
 
+def _in_usual_wording(text: str) -> str:
+    text = _THOUSANDS.sub("", text.lower()).replace("dx", " dx ").replace("non-", "non")
+    text = _WORDING.sub(lambda match: _USUAL_WORDING[match[0]], text)
+    return SIDE.sub(lambda match: "left " if match[1][0] == "l" else "right ", text)
+
+
 def _content(text: str) -> _Content:
-    text = _WORDING.sub(lambda match: _USUAL_WORDING[match[0]], text.lower())
+    text = _in_usual_wording(text)
     words = set(_WORD.findall(text))
     denied: set[str] = set()
     plain = []
@@ -126,7 +157,9 @@ def _content(text: str) -> _Content:
             # What comes before the last comma or "and" is clear of a negation that looks forward.
             plain.append(pieces[0].replace(" and ", ",").rpartition(",")[0])
     return _Content(
-        numbers={float(number.replace(",", "")) for number in set(_NUMBER.findall(text))},
+        text=text,
+        words=words,
+        numbers={float(number) for number in set(_NUMBER.findall(text))},
         spelled_numbers={float(_DIGITS[word]) for word in words & _DIGITS.keys()},
         stems=set(filter(None, map(_stem, words))),
         clauses=clauses,

@@ -15,9 +15,9 @@ NOTE = "Left hip pain for 3 days. Denies fever. Started on heparin 5,000 units."
         (" \n", ("empty",)),
         (NOTE.upper() + "\n", ("verbatim",)),
         (NOTE.replace("3 days", "days"), ("lost_numbers",)),
-        (NOTE.replace("5,000", "500"), ("lost_numbers", "invented")),
+        (NOTE.replace("5,000", "500"), ("lost_numbers", "invented", "changed_meaning")),
         (NOTE.replace("heparin ", ""), ("lost_terms",)),
-        (NOTE.replace("Left", "Right"), ("lost_terms", "invented")),
+        (NOTE.replace("Left", "Right"), ("lost_terms", "invented", "changed_meaning")),
         (NOTE + " Has pancreatitis.", ("invented",)),
         (NOTE.replace("Denies", "Has"), ("flipped_negation",)),
         (NOTE.replace("Started", "Not started"), ("flipped_negation",)),
@@ -27,6 +27,39 @@ NOTE = "Left hip pain for 3 days. Denies fever. Started on heparin 5,000 units."
 )
 def test_findings(paraphrase, findings):
     assert screen(NOTE, paraphrase) == findings
+
+
+@pytest.mark.parametrize(
+    ("original", "paraphrase", "finding"),
+    [
+        ("Levothyroxine 50 mcg each morning.", "Levothyroxine 50 mg each morning.", "changed_meaning"),
+        ("Rash for 2 months, itchy.", "Rash for 2 years, itchy.", "changed_meaning"),
+        ("The nodule looks malignant.", "The nodule looks benign.", "changed_meaning"),
+        ("Gait was steady this morning.", "Gait was unsteady this morning.", "changed_meaning"),
+        ("Remains hypotensive overnight.", "Remains hypertensive overnight.", "changed_meaning"),
+        ("Creatinine increased since Monday.", "Creatinine decreased since Monday.", "changed_meaning"),
+        ("Sodium 131, chloride was 99.", "Chloride was 131, sodium 99.", "changed_meaning"),
+        ("Sprained lt wrist and R knee.", "Sprained right wrist and left knee.", "changed_meaning"),
+        ("takes xarelto with the evening meal", "takes lasix with the evening meal", "lost_terms"),
+        ("Takes Entresto with the evening meal.", "Takes Jardiance with the evening meal.", "lost_terms"),
+        ("gave ranolazine 500 mg with food", "gave ivabradine 500 mg with food", "lost_terms"),
+    ],
+)
+def test_one_changed_fact_is_found(original, paraphrase, finding):
+    assert finding in screen(original, paraphrase)
+
+
+@pytest.mark.parametrize(
+    ("original", "paraphrase"),
+    [
+        ("Takes digoxin 50 mcg for 2 wks.", "For 2 weeks, takes digoxin 50 micrograms."),
+        ("Sodium 131, chloride 99.", "The chloride level was 99 and the sodium 131."),
+        ("NO HELMET DX: L WRIST FX", "DIAGNOSIS: FRACTURE OF LEFT WRIST. NO HELMET."),
+        ("Sodium rose and potassium decreased.", "Potassium is lowered and sodium increased."),
+    ],
+)
+def test_the_same_facts_in_other_words_pass(original, paraphrase):
+    assert screen(original, paraphrase) == ()
 
 
 def test_a_dropped_sentence_is_found():
