@@ -1,4 +1,4 @@
-"""Rewords notes from a table of equivalent phrases, with no model."""
+"""Rewords and reorders notes by rule, with no model."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class RuleSettings(Settings):
-    rate: float = Field(0.9, gt=0, le=1, description="Chance that a phrase in the table is replaced.")
+    rate: float = Field(0.9, gt=0, le=1, description="Chance that each possible change is made.")
 
 
 def create(settings: RuleSettings) -> RuleParaphraser:
@@ -27,7 +27,7 @@ def create(settings: RuleSettings) -> RuleParaphraser:
 def fairbench_generators() -> Iterator[GeneratorPlugin]:
     yield GeneratorPlugin(
         name="rule_paraphrase",
-        summary="Swaps phrases and abbreviations for equivalents. A quick stand-in for the paper's LLM.",
+        summary="Swaps phrases and abbreviations, and their order. A quick stand-in for the paper's LLM.",
         modality="notes",
         settings=RuleSettings,
         factory=create,

@@ -1,28 +1,17 @@
-"""Swaps each known phrase for one of its equivalents, in the same letter case."""
+"""Reorders a note's phrases and swaps them for equivalents, in the same letter case."""
 
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 
-from fairbench.text import EQUIVALENTS, Paraphraser, phrase_pattern, text_seed
+from fairbench.text import SIDE, SIDES, Paraphraser, phrase_pattern, text_seed
 
+from .grammar import ARTICLE, article_for, cased_like
+from .moves import MOVES
+from .swaps import SWAPS
 
-def _alternatives() -> Iterator[tuple[str, list[str]]]:
-    for group in EQUIVALENTS:
-        for phrase in group:
-            others = [other for other in group if other != phrase]
-            yield phrase.upper(), [other.upper() for other in others]
-            yield _capitalised(phrase), [_capitalised(other) for other in others]
-            # Last, since an abbreviation's three spellings are one.
-            yield phrase, others
-
-
-def _capitalised(phrase: str) -> str:
-    return phrase[0].upper() + phrase[1:]
-
-
-ALTERNATIVES = dict(_alternatives())
-PHRASE = re.compile(phrase_pattern(ALTERNATIVES))
+PHRASE = re.compile(rf"(?P<article>{ARTICLE})??(?P<phrase>{phrase_pattern(SWAPS)})")
+REACH = 20
 
 
 class RuleParaphraser(Paraphraser):
@@ -31,10 +20,37 @@ class RuleParaphraser(Paraphraser):
         self.rate = rate
 
     def rewrite(self, passages: list[str], *, seed: int, device: str) -> list[str]:
-        return [self._reword(passage, random.Random(text_seed(passage, seed))) for passage in passages]
+        return [_Rewording(passage, self.rate, seed).text() for passage in passages]
 
-    def _reword(self, passage: str, chance: random.Random) -> str:
-        def swap(match: re.Match[str]) -> str:
-            return chance.choice(ALTERNATIVES[match[0]]) if chance.random() < self.rate else match[0]
 
-        return PHRASE.sub(swap, passage)
+class _Rewording:
+    def __init__(self, passage: str, rate: float, seed: int) -> None:
+        self.passage, self.rate = passage, rate
+        self.chance = random.Random(text_seed(passage, seed))
+        self.in_capitals = passage.isupper()
+
+    def text(self) -> str:
+        text = self.passage
+        for pattern, change in (*MOVES, (PHRASE, self._other_phrase), (SIDE, self._other_spelling_of_side)):
+            text = self._applied(pattern, change, text)
+        return text.upper() if self.in_capitals else text
+
+    def _applied(self, pattern: re.Pattern[str], change: Callable[[re.Match[str]], str], text: str) -> str:
+        return pattern.sub(
+            lambda match: change(match) if self.chance.random() < self.rate else match[0], text
+        )
+
+    def _other_phrase(self, match: re.Match[str]) -> str:
+        phrase, text = match["phrase"], match.string
+        start, end = match.span("phrase")
+        for swap in SWAPS[phrase]:
+            if swap.after.match(text, end) and swap.before.search(text[max(start - REACH, 0) : start]):
+                other = cased_like(phrase, self.chance.choice(swap.alternatives))
+                return article_for(other, match["article"], phrase) + other
+        return match[0]
+
+    def _other_spelling_of_side(self, match: re.Match[str]) -> str:
+        old = match[1]
+        side = "left" if old[0] in "Ll" else "right"
+        new = self.chance.choice([spelling for spelling in (side, *SIDES[side]) if spelling != old.lower()])
+        return f"{new.upper() if len(new) == 1 else cased_like(old, new)} "
