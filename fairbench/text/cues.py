@@ -62,7 +62,7 @@ YEARS = _any(rf"(?:\d{{1,3}}(?:\.\d)?\+?|{SPELLED}){HALF}? {MASKED_AGE}")
 THING = _any(
     "graft stent fracture injury scar infarct prosthesis implant pacemaker valve wound bruise laceration clot"
 )
-OLD = rf"\.?{GAP}(?:old|of\sage)(?!\s{THING})"
+OLD = rf"\.?{GAP}(?:old|od\b|of\sage)(?!\s{THING})"
 LAST_LETTER = r"[mf](?![/\w]|-[mf]\b)"
 SEX_LETTER = rf"(?:(?:aa|[wbh])?{LAST_LETTER})"
 # Straight after an age, initials give hand, race and sex. Anywhere else, "fem" and "gent" are femoral and
@@ -178,11 +178,12 @@ OWNED = _any(
     "wrist hand finger thumb hip leg knee ankle foot feet toe upper lower balance board skate long bike home",
 )
 BEFORE_A_LOST_SPACE = _any(
-    r"[a-z]{1,40}+(?=\d{1,2}\s?yo[mf]) \d{1,3}\s?yo(?:m(?!ale)|f(?!em))(?=[a-z]{2})",
+    r"[a-z]{1,40}+(?=\d{1,2}\s?yo[mf]) \d{1,3}\s?yo(?:(?=(?:fe)?male)|[mf](?=[a-z]{2}))",
     rf"\d{{1,3}}\s?yo\s[mf](?={VERB}\b|riding)",
     rf"h(?:is|er)(?={OWNED}) his(?!t[aeior]|p(?:an|\b)|s(?:ed|es|ing)?\b|ian|man)(?=[a-z]{{3}})",
     r"h(?:im|er)(?=(?:to|and|in|off|at|with|when|while|from)\b)",
     rf"s?he(?={VERB}\b) (?:when|while|and|but|that|then|states|says|sts)(?=s?he\b)",
     r"(?:on|onto|in|into|to|off?|over|from|by|under|with|at|behind|hit|cut|lost|and)(?=h(?:i[ms]|er)\b)",
     r"(?=[a-z]{7,20}+(?<=his|him|her))[a-z]{2,14}(?:ed|ing)(?=h(?:i[ms]|er)\b)",
+    r"(?=[a-z]{6,20}+(?<=she))[a-z]{3,17}(?=she\b)",
 )

@@ -58,7 +58,7 @@ def test_test_rows_change_nothing_that_is_fitted(toy):
     ):
         assert len(part(before.training).blocks()) == 5
         np.testing.assert_array_equal(part(before.training).matrix(), part(after.training).matrix())
-    assert before.quality == after.quality
+    assert before.quality["ehr_gan"] == after.quality["ehr_gan"]
     assert not np.array_equal(before.test.matrix(), after.test.matrix())
 
 

@@ -114,6 +114,7 @@ def test_clinical_wording_is_untouched(text):
         (
             "PERSON FELL OFF THEIR BIKE",
             "12YOM FELL OFF HIS BIKE|12YYOF FELL OFF HERBIKE|9 YUOM FELL OFFHIS BIKE|30YOFFELL OFF HER BIKE|"
+            "20YOMALE FELL OFF HIS BIKE|"
             "7YOMC FELL OFF HISBIKE|15 Y O W M FELL OFF HIS BIKE|15 YO HISP FEMALE FELL OFFHER BIKE",
         ),
         (

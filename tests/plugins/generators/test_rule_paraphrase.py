@@ -17,7 +17,7 @@ def reword(notes, seed=0, **settings):
 @pytest.mark.parametrize(
     ("note", "expected"),
     [
-        ("Denies fever. HTN, BP 150/90.", "Does not report pyrexia. Hypertension, blood pressure 150/90."),
+        ("Denies fever. HTN, BP 150/90.", "Reports no pyrexia. Hypertension, blood pressure 150/90."),
         ("SLIPPED ON THE ICEDX: ANKLE SPRAIN", "DIAGNOSIS: SPRAIN OF ANKLE. SLIPPED ON THE ICE."),
         ("Has an ankle sprain.", "Has a sprain of ankle."),
         ("Dx: closed fx of the wrist; chin lac", "Diagnosis: closed wrist fracture; laceration to chin"),

@@ -64,7 +64,7 @@ _PLAIN_WORD = (
 _CIRCUMSTANCE_LAST = re.compile(
     r"(?P<opening>(?:^|[.;] +))(?P<subject>(?:the |this |a )?(?:person|patient|pt)) "
     rf"(?P<event>(?:fell|was|hit|presents|[a-z]+ed)(?: (?:with|{_PLAIN_WORD})){{0,7}}?) "
-    rf"(?P<circumstance>(?:while|after) (?:{_PLAIN_WORD})(?: {_PLAIN_WORD}){{0,6}}"
+    rf"(?P<circumstance>(?:while|after) (?:{_PLAIN_WORD})(?: (?!\w+ing\b){_PLAIN_WORD}){{0,6}}"
     r"|yesterday|today|last night|this morning|(?<![\d-] )(?<!about )\d+ (?:days?|weeks?|hours?) ago)"
     r"(?= *(?:$|\.(?!\d)|;))",
     re.I | re.M,

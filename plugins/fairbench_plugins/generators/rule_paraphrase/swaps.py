@@ -57,6 +57,8 @@ TABLES = (
         "pt > patient = the patient",
     ),
     (ANYWHERE, r" (?:that|this person|pt|patient|was|fell)\b", "states = reports > says"),
+    (ANYWHERE, r" (?!(?:an?|any|the|that|to|this|\w+ing)\b)\w", "denies > reports no; denied > reported no"),
+    (SUBJECT_OR_AND, ANYWHERE, "c/o > complains of"),
     (ANYWHERE, r" an? ", "sustained = suffered"),
     (ANYWHERE, r" [a-z]", "with = w/; & > and"),
     (
@@ -66,8 +68,7 @@ TABLES = (
         contusion > bruise; contusions > bruises; injury > inj; symptoms > sx; hx > history
         clsd > closed; emesis > vomiting; pruritus > itching; syncope > fainting; diaphoresis > sweating
         vomited > threw up; diabetes mellitus > diabetes; loss of consciousness > LOC; w/o > without
-        patient > pt; person > individual; complains of = c/o; complaining of > c/o
-        denies > does not report; denied > did not report
+        patient > pt; person > individual; complains of > c/o; complaining of > c/o
         presents with = p/w > comes in with = arrives with; presented with > came in with = arrived with
         presents to > comes to; presented to > came to; presents after > comes in after = arrives after
         underwent > went through; transferred to > moved to; started on > placed on; noted > observed
