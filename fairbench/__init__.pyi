@@ -31,6 +31,7 @@ from .contract.settings import CrossFitSettings as CrossFitSettings
 from .contract.settings import EncoderSettings as EncoderSettings
 from .contract.settings import Settings as Settings
 from .contract.settings import SimulationSettings as SimulationSettings
+from .contract.settings import TableSource as TableSource
 from .leaderboard.build import build_leaderboard as build_leaderboard
 from .operations.ablations.experiments import ablate as ablate
 from .operations.audit import audit as audit

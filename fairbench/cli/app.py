@@ -1,5 +1,6 @@
 """Assembles the commands, and turns failures into one message and an exit status."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -27,6 +28,9 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Groups can have any name, which the locale's encoding may not hold.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         build_app()(arguments, prog_name="fairbench")
     except UserError as error:

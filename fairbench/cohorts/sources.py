@@ -17,13 +17,14 @@ from fairbench.cohorts.membership import cohort_digest
 from fairbench.cohorts.settings import SharedSettings
 from fairbench.cohorts.storage import DESCRIPTION, read_cohort, write_cohort
 from fairbench.contract.plugins import DatasetPlugin, OpenAccess, Restricted, Task
-from fairbench.contract.settings import SimulationSettings, expand_home, validate
+from fairbench.contract.settings import SimulationSettings, expand_home, is_table, validate
 from fairbench.discovery.choice import Choice, choose, file_states
 from fairbench.discovery.registry import Registry
 from fairbench.discovery.source_digest import source_digest
 from fairbench.study import Study
 from fairbench.support import cache
 from fairbench.support.errors import UserError, unknown_name
+from fairbench.support.isolation import isolated
 from fairbench.support.progress import announce
 
 # Left beside simulated files, so that they are never reported as the real dataset.
@@ -144,7 +145,7 @@ def _load(source: Source) -> Path:
 
     def build(folder: Path) -> None:
         announce(f"Reading {plugin.name} ...")
-        with cache.scratch_folder() as scratch:
+        with cache.scratch_folder() as scratch, isolated(plugin.name):
             simulated = plugin.simulate if data is None else None
             if simulated:
                 simulated(settings, scratch)
@@ -154,7 +155,7 @@ def _load(source: Source) -> Path:
             if plugin.open_cohorts and cohort_digest(cohorts[task.name]) in plugin.open_cohorts:
                 (folder / task.name / OPEN_MARK).touch()
 
-    if data is None or isinstance(data, Path):
+    if (data is None or isinstance(data, Path)) and not any(is_table(value) for _, value in settings):
         return cache.entry("cohorts", cache.digest(key, data and file_states(data)), build)
     # Nothing tells whether a frame or a hub dataset has changed, so it is read each time and kept once.
     with cache.scratch_folder() as fresh:
@@ -173,7 +174,8 @@ def write_simulation(choice: Choice[DatasetPlugin], folder: Path) -> None:
     shared = choice.settings.model_dump(include=set(SimulationSettings.model_fields))
     (folder / SIMULATED_MARK).write_text(json.dumps(shared))
     try:
-        choice.plugin.simulate(choice.settings, folder)
+        with isolated(choice.plugin.name):
+            choice.plugin.simulate(choice.settings, folder)
     except BaseException:
         for child in folder.iterdir():
             shutil.rmtree(child) if child.is_dir() else child.unlink()

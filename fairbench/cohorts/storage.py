@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fairbench.contract.records import PLACES, Cohort, Criteria, FlowStep, Records, Series
+from fairbench.contract.records import FRAMES, PLACES, Cohort, Criteria, FlowStep, Records, Series
 
 DESCRIPTION = "cohort.json"
-FRAMES = ("attributes", "demographics", "static", "ages")
+SOURCE_IDS = "source_ids"
+CONTENT_FRAMES = tuple(name for name in FRAMES if name != SOURCE_IDS)
 
 
 def write_cohort(cohort: Cohort, folder: Path) -> None:
@@ -26,8 +27,13 @@ def write_cohort(cohort: Cohort, folder: Path) -> None:
     content = hashlib.sha256()
     for name, frame in frames.items():
         frame.to_parquet(folder / f"{name}.parquet", index=False)
-        content.update(json.dumps([name, *frame.columns]).encode())
-        content.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
+        content.update(_hashed(name, frame))
+    # A title above the header changes the rows' numbers, but not the cohort.
+    ids = hashlib.sha256()
+    if records.source_ids is not None:
+        named = pd.DataFrame({str(name): _id_column(column) for name, column in records.source_ids.items()})
+        named.to_parquet(folder / f"{SOURCE_IDS}.parquet", index=False)
+        ids.update(_hashed(SOURCE_IDS, named))
     if records.series:
         values = records.series.values.astype(np.float32)
         values[~np.isfinite(values)] = np.nan
@@ -37,6 +43,7 @@ def write_cohort(cohort: Cohort, folder: Path) -> None:
     content.update(json.dumps(trial_rule).encode())
     description = {
         "fingerprint": content.hexdigest()[:32],
+        SOURCE_IDS: ids.hexdigest()[:32],
         "variables": records.series and records.series.variables,
         "trial_rule": trial_rule,
         "flow": [astuple(step) for step in cohort.flow],
@@ -47,6 +54,11 @@ def write_cohort(cohort: Cohort, folder: Path) -> None:
     (folder / DESCRIPTION).write_text(json.dumps(description, default=int))
 
 
+def _hashed(name: str, frame: pd.DataFrame) -> bytes:
+    rows = pd.util.hash_pandas_object(frame, index=False).to_numpy()
+    return json.dumps([name, *frame.columns]).encode() + rows.tobytes()
+
+
 def read_fingerprint(folder: Path) -> str:
     return json.loads((folder / DESCRIPTION).read_bytes())["fingerprint"]
 
@@ -55,7 +67,7 @@ def read_cohort(folder: Path) -> Cohort:
     description = json.loads((folder / DESCRIPTION).read_bytes())
     frames = {path.stem: pd.read_parquet(path) for path in folder.glob("*.parquet")}
     table, examples, variables = frames["records"], frames["examples"], description["variables"]
-    attributes, demographics, static, ages = (_unprefixed(table, f"{name}/") for name in FRAMES)
+    attributes, demographics, static, ages = (_unprefixed(table, f"{name}/") for name in CONTENT_FRAMES)
     records = Records(
         patient_ids=table["patient_id"].to_numpy(),
         attributes=attributes,
@@ -63,6 +75,7 @@ def read_cohort(folder: Path) -> Cohort:
         static=static if static.shape[1] else None,
         series=Series(np.load(folder / "series.npy"), tuple(variables)) if variables else None,
         notes=table["note"].tolist() if "note" in table else None,
+        source_ids=frames.get(SOURCE_IDS),
         codes=frames.get("codes"),
         ages=ages if ages.shape[1] else None,
         **{name: _array(table[name]) for name in PLACES if name in table},
@@ -84,7 +97,7 @@ def read_cohort(folder: Path) -> Cohort:
 def _frames(cohort: Cohort) -> dict[str, pd.DataFrame]:
     records = cohort.records
     columns = {"patient_id": pd.Series(records.patient_ids)}
-    for name in FRAMES:
+    for name in CONTENT_FRAMES:
         if (frame := getattr(records, name)) is not None:
             columns |= {f"{name}/{column}": _plain(values) for column, values in frame.items()}
     if records.notes is not None:
@@ -104,6 +117,10 @@ def _frames(cohort: Cohort) -> dict[str, pd.DataFrame]:
 
 def _plain(column: pd.Series) -> pd.Series:
     return column.astype(np.float64 if pd.api.types.is_numeric_dtype(column) else "string")
+
+
+def _id_column(column: pd.Series) -> pd.Series:
+    return column.astype("string") if column.dtype == object else column
 
 
 def _array(column: pd.Series) -> np.ndarray:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from fairbench.contract.records import Criteria, Records
+from fairbench.contract.records import Criteria, Records, take_rows
 
 if TYPE_CHECKING:
     from fairbench.contract.protocols import Method
@@ -52,6 +52,8 @@ class Inputs:
     scores: Mapping[str, np.ndarray] | None = None
     """Per example, the out-of-sample scores of each method that `MethodPlugin.reads` names. The training part
     has them only under `Needs.cross_fitted_scores`."""
+    names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The names along the last axis of `demographics`, `static` and `series`."""
     size: int = 0
     """The number of examples, for when there is no block to tell it."""
 
@@ -67,7 +69,22 @@ class Inputs:
 
     def matrix(self) -> np.ndarray:
         """Every block flattened side by side, one row per record."""
-        return np.hstack([block.reshape(len(block), -1) for block in self.blocks().values()])
+        flat = [block.reshape(len(block), -1) for block in self.blocks().values()]
+        return np.hstack(flat) if flat else np.empty((len(self), 0), dtype=np.float32)
+
+    def frame(self) -> pd.DataFrame:
+        """`matrix` with names, such as `age`, `ward=east`, `pulse step 0` and `pulse observed step 0`."""
+        columns: list[str] = []
+        for kind, block in self.blocks().items():
+            names = self.names.get(kind.removesuffix("_mask"), ())
+            if len(names) != block.shape[-1]:
+                names = tuple(f"{kind.removesuffix('_mask')} {place}" for place in range(block.shape[-1]))
+            if block.ndim == 2:
+                columns += names
+            else:
+                word = "observed step" if kind == "series_mask" else "step"
+                columns += [f"{name} {word} {step}" for step in range(block.shape[1]) for name in names]
+        return pd.DataFrame(self.matrix(), columns=columns)
 
     def take(self, examples: np.ndarray) -> Inputs:
         """The examples at these positions, with only the records that they point to."""
@@ -78,9 +95,10 @@ class Inputs:
         return Inputs(
             **{name: block[rows] for name, block in self.blocks().items()},
             pairs=pairs,
-            attributes=None if self.attributes is None else _rows(self.attributes, examples),
+            attributes=None if self.attributes is None else take_rows(self.attributes, examples),
             raw=None if self.raw is None else self.raw.take(rows),
             scores=self.scores and {name: scores[examples] for name, scores in self.scores.items()},
+            names=self.names,
             size=len(np.arange(len(self))[examples]),
         )
 
@@ -102,7 +120,7 @@ class Part:
         return Part(
             inputs=self.inputs.take(examples),
             labels=self.labels[examples],
-            attributes=_rows(self.attributes, examples),
+            attributes=take_rows(self.attributes, examples),
             patients=self.patients[examples],
         )
 
@@ -122,7 +140,3 @@ class Training:
     """How scores will be turned into decisions. Given only under `Needs.operating_point`."""
     seed: int = 0
     device: str = "cpu"
-
-
-def _rows(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
-    return frame.iloc[rows].reset_index(drop=True)

@@ -16,6 +16,9 @@ MISMATCH, MATCH, UNKNOWN = 0, 1, 2
 
 MISSING_GROUP = "Missing"
 
+FRAMES = ("attributes", "demographics", "static", "ages", "source_ids")
+"""The fields of `Records` that are tables with a row for each record."""
+
 PLACES = ("sites", "times", "parts")
 """The fields of `Records` that only splits read. No method is given them."""
 
@@ -59,6 +62,8 @@ class Records:
     ages: pd.DataFrame | None = None
     """The years behind each attribute that holds age bands, under its name, for the setting `age_bands`.
     Needed only where they are not `age` in `demographics`."""
+    source_ids: pd.DataFrame | None = None
+    """What the source calls each record, such as a stay's id. Only exports read it."""
     sites: np.ndarray | None = None
     """The name of each record's hospital, for `--split site`. None marks an unknown one."""
     times: np.ndarray | None = None
@@ -69,8 +74,7 @@ class Records:
     def __post_init__(self) -> None:
         object.__setattr__(self, "attributes", as_groups(self.attributes))
         series = None if self.series is None else self.series.values
-        aligned = {"attributes": self.attributes, "demographics": self.demographics, "static": self.static}
-        aligned |= {name: getattr(self, name) for name in ("notes", "ages", *PLACES)}
+        aligned = {name: getattr(self, name) for name in ("notes", *FRAMES, *PLACES)}
         for name, part in {**aligned, "series": series}.items():
             if part is not None and len(part) != len(self):
                 raise ValueError(f"{name} has {len(part)} rows for {len(self)} patient ids")
@@ -98,15 +102,16 @@ class Records:
             codes = codes.rename(columns={"moved_to": "record"})
         return Records(
             patient_ids=self.patient_ids[rows],
-            attributes=self.attributes.iloc[rows],
-            demographics=self.demographics.iloc[rows].reset_index(drop=True),
-            static=None if self.static is None else self.static.iloc[rows].reset_index(drop=True),
             series=None if self.series is None else replace(self.series, values=self.series.values[rows]),
             notes=None if self.notes is None else [self.notes[row] for row in rows],
             codes=codes,
-            ages=None if self.ages is None else self.ages.iloc[rows].reset_index(drop=True),
+            **{name: take_rows(frame, rows) for name in FRAMES if (frame := getattr(self, name)) is not None},
             **{name: values[rows] for name in PLACES if (values := getattr(self, name)) is not None},
         )
+
+
+def take_rows(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    return frame.iloc[rows].reset_index(drop=True)
 
 
 @dataclass(frozen=True)

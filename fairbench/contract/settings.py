@@ -3,9 +3,18 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from fairbench.support.errors import UserError, unknown_name
 
@@ -14,6 +23,28 @@ SplitKind = Literal["folds", "site", "time", "given"]
 Pooling = Literal["mean", "first"]
 
 CROSS_FOLDS = 3
+MOST_ITEMS_SHOWN, LONGEST_SHOWN = 5, 200
+
+
+def is_table(value: Any) -> bool:
+    """Whether this is a table in memory, such as a DataFrame or a Hugging Face dataset."""
+    return len(getattr(value, "shape", ())) == 2
+
+
+def _as_table_source(value: Any) -> Any:
+    if value is None or is_table(value):
+        return value
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("give a path or a DataFrame")
+    return Path(value)
+
+
+TableSource = Annotated[
+    Any,
+    BeforeValidator(_as_table_source),
+    PlainSerializer(lambda value: str(value) if isinstance(value, Path) else None, when_used="json"),
+]
+"""The type of a dataset's setting that takes a table: a `Path`, one in memory, or None."""
 
 
 class Settings(BaseModel):
@@ -89,9 +120,16 @@ def validate(owner: str, model: type[S], values: Mapping[str, Any]) -> S:
         where = ".".join(filter(None, (owner, key))) if owner else f"--{key.replace('_', '-')}"
         if problem["type"] == "missing":
             raise UserError(f"The setting {where} is required. Add --set {where}=VALUE.") from None
-        given = f" (got {problem['input']!r})" if problem["loc"] else ""
+        given = f" (got {_shown(values.get(key, problem['input']))})" if problem["loc"] else ""
         reason = problem["msg"].removeprefix("Value error, ")
         raise UserError(f"Bad setting {where}{given}: {reason}.") from None
+
+
+def _shown(value: Any) -> str:
+    """A value for a message. Anything larger than a typed one may hold patients' rows."""
+    items = value if isinstance(value, list | tuple) and len(value) <= MOST_ITEMS_SHOWN else [value]
+    typed = all(isinstance(item, str | int | float | Path | None) for item in items)
+    return repr(value) if typed and len(repr(value)) <= LONGEST_SHOWN else f"a {type(value).__name__}"
 
 
 def expand_home(path: str | Path) -> Path:

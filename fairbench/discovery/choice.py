@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, TypeVar, get_origin
 from pydantic import BaseModel
 
 from fairbench.contract.plugins import Plugin
-from fairbench.contract.settings import Preset, Settings, expand_home, validate
+from fairbench.contract.settings import Preset, Settings, expand_home, is_table, validate
 from fairbench.discovery.registry import installed
 from fairbench.discovery.source_digest import source_digest
 from fairbench.prepare.settings import TFIDF
@@ -48,6 +48,14 @@ class Choice(Generic[P]):
     def changed(self) -> dict[str, Any]:
         return changed_settings(self.settings, self.defaults)
 
+    def told_apart(self, shown: Mapping[str, Any]) -> dict[str, Any]:
+        """These publishable settings with a short hash after each hidden path, so that two paths differ."""
+        own = self.settings.model_dump(mode="json")
+        return {
+            key: f"{HIDDEN_PATH}-{cache.digest(own[key])[:8]}" if value == HIDDEN_PATH else value
+            for key, value in shown.items()
+        }
+
 
 def choose(plugin: Chosen, preset: Preset, overrides: Mapping[str, Any], owner: str = "") -> Choice[Chosen]:
     defaults = plugin.presets.get(preset, {})
@@ -79,7 +87,7 @@ def _is_local_path(item: Any) -> bool:
     if isinstance(item, str) and os.sep in item:
         # Unlike `Path.exists`, this accepts a text of any length.
         return expand_home(item).is_absolute() or os.access(item, os.F_OK)
-    return isinstance(item, Path)
+    return isinstance(item, Path) or is_table(item)
 
 
 def _items(value: Any) -> Iterator[Any]:
@@ -109,7 +117,7 @@ def changed_settings(settings: Settings, defaults: Mapping[str, Any]) -> dict[st
     return {
         key: shown[key]
         for key, value in settings
-        if value != defaults.get(key, fields[key].get_default(call_default_factory=True))
+        if is_table(value) or value != defaults.get(key, fields[key].get_default(call_default_factory=True))
     }
 
 

@@ -1,9 +1,8 @@
 """Methods that are passed to `fairbench.run` as objects: plugin records and scikit-learn classifiers."""
 
-import os
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,44 +10,63 @@ import numpy as np
 
 from fairbench.contract.inputs import Inputs, Training
 from fairbench.contract.plugins import MethodPlugin
+from fairbench.discovery.parameters import parameters_label
 from fairbench.discovery.registry import Registry
-from fairbench.support.cache import digest
-from fairbench.support.errors import UserError
-
-LONGEST_PARAMETERS = 40
+from fairbench.support.errors import MOST_NAMES_LISTED, UserError
 
 
 class Classifier:
-    """A scikit-learn classifier on every input, flattened."""
+    """A scikit-learn classifier on every input, flattened: in an array or, if it needs names, a DataFrame.
+
+    Neither suits all. Some estimators pick columns by name, and others index an array or refuse a name such
+    as `age=<30`.
+    """
 
     def __init__(self, estimator: Any) -> None:
-        from sklearn.base import clone
-
-        self.estimator = clone(estimator)
+        self.unfitted = estimator
 
     def fit(self, data: Training) -> None:
+        try:
+            self._fit(data, Inputs.matrix)
+        except Exception as without_names:
+            try:
+                self._fit(data, Inputs.frame)
+            except Exception as with_names:
+                if "column" not in str(without_names).lower():
+                    raise without_names from None
+                names = list(data.train.inputs.frame())
+                listed = ", ".join(names[:MOST_NAMES_LISTED]) + (", ..." if names[MOST_NAMES_LISTED:] else "")
+                raise ValueError(f"{with_names}. The columns are already encoded: {listed}") from with_names
+
+    def _fit(self, data: Training, flatten: Callable[[Inputs], Any]) -> None:
+        from sklearn.base import clone
+
+        self.estimator, self.flatten = clone(self.unfitted), flatten
         parameters = self.estimator.get_params()
         unseeded = [name for name in parameters if name.endswith("random_state") and parameters[name] is None]
         self.estimator.set_params(**dict.fromkeys(unseeded, data.seed))
-        self.estimator.fit(data.train.inputs.matrix(), data.train.labels)
+        self.estimator.fit(flatten(data.train.inputs), data.train.labels)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         from scipy.special import expit
 
+        rows = self.flatten(inputs)
         if hasattr(self.estimator, "predict_proba"):
-            return self.estimator.predict_proba(inputs.matrix())[:, 1]
+            return self.estimator.predict_proba(rows)[:, 1]
         if hasattr(self.estimator, "decision_function"):
-            return expit(self.estimator.decision_function(inputs.matrix()))
-        return self.estimator.predict(inputs.matrix())
+            return expit(self.estimator.decision_function(rows))
+        return self.estimator.predict(rows)
 
 
 def register_objects(methods: Sequence[Any], installed: Registry) -> tuple[dict[str, str], Registry]:
     """The methods' names, each with an estimator's parameters, and a registry that knows them all."""
     registry, names = Registry(dict(installed.plugins), installed.broken), {}
     for method in methods:
-        parameters = "" if isinstance(method, str | MethodPlugin) else _parameters(method)
+        parameters = ""
         if not isinstance(method, str):
             plugin = method if isinstance(method, MethodPlugin) else _as_plugin(method)
+            if plugin is not method:
+                parameters = parameters_label(method)
             method, copies = plugin.name, 1
             while method in registry.plugins:
                 copies += 1
@@ -59,13 +77,6 @@ def register_objects(methods: Sequence[Any], installed: Registry) -> tuple[dict[
             )
         names[method] = parameters
     return names, registry
-
-
-def _parameters(estimator: Any) -> str:
-    """What tells it from its class's defaults, so that its result file replaces no other's."""
-    text = " ".join(repr(estimator).partition("(")[2].removesuffix(")").split())
-    text = re.sub(r" at 0x\w+", "", text)
-    return f"parameters {digest(text)[:6]}" if len(text) > LONGEST_PARAMETERS or os.sep in text else text
 
 
 def _as_plugin(estimator: Any) -> MethodPlugin:

@@ -19,6 +19,7 @@ from fairbench.contract.plugins import (
     TaskKind,
 )
 from fairbench.support.errors import UserError, unknown_name
+from fairbench.support.isolation import isolated
 from fairbench.support.progress import announce
 
 KINDS: dict[str, type[Plugin]] = {
@@ -53,7 +54,8 @@ class Registry:
             hooks = ", ".join(f"fairbench_{kind}s()" for kind in KINDS)
             raise UserError(f"Plugin {origin!r} has a bad hook: {error}. The hooks are {hooks}.") from None
         try:
-            records = [record for kind in KINDS for record in _records(manager, kind)]
+            with isolated("Its hook"):
+                records = [record for kind in KINDS for record in _records(manager, kind)]
         except Exception as error:
             self.broken[origin] = f"{type(error).__name__}: {error}"
             return
@@ -123,7 +125,8 @@ def installed() -> Registry:
     registry = Registry()
     for entry in entry_points(group="fairbench"):
         try:
-            module = entry.load()
+            with isolated("Its module"):
+                module = entry.load()
         except Exception as error:
             registry.broken[entry.name] = f"{type(error).__name__}: {error}"
         else:

@@ -14,10 +14,10 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 from fairbench.contract.plugins import LOADED_AT
+from fairbench.discovery.data_files import named_data, package_data
 from fairbench.support.cache import digest
 from fairbench.support.errors import RunError
 
-DATA_SUFFIXES = (".toml", ".json", ".yaml", ".yml", ".csv", ".txt")
 LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 Imports = list[tuple[str, tuple[str, ...]]]
@@ -27,18 +27,21 @@ Stamps = dict[str, tuple[Path, float]]
 
 def source_digest(module: str) -> str:
     """Hash a module, all that it imports from its own package, the core or uninstalled code, the data
-    files beside them, and the versions of the libraries that they import.
+    files of their packages, and the versions of the libraries that they import.
 
     A module that does not exist is an error, since its hash would never change.
     """
     if module not in sys.modules and _locate(module, {module.partition(".")[0]}) is None:
         raise ModuleNotFoundError(f"cannot hash the unknown module {module!r}")
     hashes, imported = {}, set()
+    packages: dict[str, Path] = {}
     for name, path, content, imports in _walk(module):
-        packaged = "." in name or path.name == "__init__.py"
-        hashes[name] = (content, _data_beside(path) if packaged else [], _staleness(name, path))
+        around = _packages_around(name, path)
+        hashes[name] = (content, {} if around else named_data(path), _staleness(name, path))
+        packages |= around
         imported |= {source.partition(".")[0] for source, _ in imports}
-    return digest(hashes, {name: _versions(name) for name in imported - sys.stdlib_module_names})
+    data = {name: package_data(folder) for name, folder in packages.items()}
+    return digest(hashes, data, {name: _versions(name) for name in imported - sys.stdlib_module_names})
 
 
 def source_stamps(modules: Iterable[str]) -> Stamps:
@@ -119,9 +122,10 @@ def _parse(content: bytes, package: str) -> tuple[str, Imports]:
     return hashlib.sha256(content).hexdigest(), imports
 
 
-def _data_beside(path: Path) -> list[str]:
-    files = sorted(file for file in path.parent.iterdir() if file.suffix in DATA_SUFFIXES and file.is_file())
-    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+def _packages_around(module: str, path: Path) -> dict[str, Path]:
+    """The folder of each package that holds the module, by name."""
+    parts = module.split(".") if path.name == "__init__.py" else module.split(".")[:-1]
+    return {".".join(parts[: len(parts) - depth]): path.parents[depth] for depth in range(len(parts))}
 
 
 def _staleness(module: str, path: Path) -> object:

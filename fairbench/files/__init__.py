@@ -4,10 +4,11 @@ Each `as_*` function takes a column's name as the user typed it, returns one val
 raises a `UserError` that names the file, the row and the column.
 """
 
-from fairbench.files.columns import as_ids, as_text, find_column, has_column, locate
+from fairbench.files.ages import age_bands, ages_in
+from fairbench.files.columns import as_ids, as_text, find_column, has_column, locate, name_words, rejoin_names
 from fairbench.files.dates import as_dates
 from fairbench.files.delimited import read_delimited
-from fairbench.files.groups import age_bands, ages_in, as_attribute, as_category
+from fairbench.files.groups import as_attribute, as_category
 from fairbench.files.labels import as_labels
 from fairbench.files.numbers import as_numbers, parse_numbers
 from fairbench.files.reading import read_table
@@ -28,8 +29,10 @@ __all__ = [
     "find_column",
     "has_column",
     "locate",
+    "name_words",
     "parse_numbers",
     "read_delimited",
     "read_ranges",
     "read_table",
+    "rejoin_names",
 ]

@@ -7,7 +7,11 @@ from fairbench.files.columns import distinct_text, find_column, flags, refuse, w
 
 YEAR_LAST = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4})\b"
 YEAR_FIRST = r"^(\d{4})[./-](\d{1,2})[./-](\d{1,2})"
-MONTH_NAME = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH_NAME = f"(?i:{'|'.join(MONTHS)})"
+# SAS writes 13JAN2024:08:00:00, Stata 13jan2024 08:00:00, and Oracle 13-JAN-2024 08.00.00.
+PACKED = r"^(\d\d?)[-/ ]?(?i:{})[-/ ]?(\d{{4}})"
+PACKED_CLOCK = r"^(\d{4}-\d+-\d+)[: ](\d\d?)[:.](\d\d)[:.](\d\d)"
 DAY = r"(?:^|[^\d:])\d\d?(?:[^\d:]|$)"
 CURE = "Write dates as 2024-01-31 or 2024-01-31 14:05."
 
@@ -19,7 +23,7 @@ def as_dates(frame: pd.DataFrame, column: str, *, allow_missing: bool = False) -
         dates = _without_zone(pd.to_datetime(frame[column], utc=True))
     else:
         codes, text = distinct_text(frame[column])
-        text = _year_first(frame, column, without_missing_words(text), codes)
+        text = _year_first(frame, column, _unpacked(without_missing_words(text)), codes)
         dates = _parse(text)
         if (stray := np.isnat(dates) & text.notna().to_numpy()).any():
             refuse(frame, column, stray[codes], "{} is not a date with a four-digit year", CURE)
@@ -27,6 +31,15 @@ def as_dates(frame: pd.DataFrame, column: str, *, allow_missing: bool = False) -
     if not allow_missing and (missing := np.isnat(dates)).any():
         refuse(frame, column, missing, "the date is missing", "Fill it in or remove the row.")
     return dates
+
+
+def _unpacked(text: pd.Series) -> pd.Series:
+    if not text.str.match(PACKED.format(MONTH_NAME)).any():
+        return text
+    for number, month in enumerate(MONTHS, 1):
+        text = text.str.replace(PACKED.format(month), rf"\2-{number}-\1", regex=True)
+    text = text.str.replace(PACKED_CLOCK, r"\1 \2:\3:\4", regex=True)
+    return text.str.replace(r"^(\d{4}-\d+-\d+):", r"\1 ", regex=True)
 
 
 def _year_first(frame: pd.DataFrame, column: str, text: pd.Series, codes: np.ndarray) -> pd.Series:

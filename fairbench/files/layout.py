@@ -1,17 +1,20 @@
 """Finds the table on a sheet of text: below any title, without empty rows and columns."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from fairbench.files.columns import quoted
+from fairbench.files.columns import MISSING_WORDS, quoted
 from fairbench.files.limits import check_size
 from fairbench.support.errors import UserError
 
 ROWS_EXAMINED = 100
 SHARE_NAMED = 0.75
+FEWEST_BELOW = 3
+NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,:/ eE+%-]*")
 
 
 def filled_cells(row: Sequence[str]) -> set[int]:
@@ -19,7 +22,7 @@ def filled_cells(row: Sequence[str]) -> set[int]:
 
 
 def find_header(rows: Sequence[Sequence[str]], name: str) -> int:
-    """The position of the first row that names most of the columns in use."""
+    """The position of the first row that names most of the columns in use, and is no title."""
     filled = [filled_cells(row) for row in rows]
     times = Counter(place for places in filled for place in places)
     if not times:
@@ -33,7 +36,26 @@ def find_header(rows: Sequence[Sequence[str]], name: str) -> int:
         return len(places & telling) >= SHARE_NAMED * len(telling) or len(places) >= max(len(telling), 3)
 
     candidates = [at for at, places in enumerate(filled) if places]
-    return next((at for at in candidates if names_columns(filled[at])), candidates[0])
+    full = [at for at in candidates if names_columns(filled[at])] or candidates[:1]
+    # A title can hold as many separators as the table, and then the header is still to come.
+    while len(full) > FEWEST_BELOW + 1 and _heads(rows[full[1]], [rows[at] for at in full[2:]], telling):
+        full.pop(0)
+    return full[0]
+
+
+def _heads(row: Sequence[str], below: Sequence[Sequence[str]], places: set[int]) -> bool:
+    """Whether a row is made of names: different words, which stand over numbers or over other words."""
+    names = {place: row[place].strip().lower() if place < len(row) else "" for place in places}
+    if len(set(names.values())) < len(names):
+        return False
+    stands_out = False
+    for place, name in names.items():
+        cells = [other[place].strip().lower() for other in below if place < len(other)]
+        if name in ("", *MISSING_WORDS) or NUMBER.fullmatch(name) or name in cells:
+            return False
+        numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
+        stands_out |= numbers > len(cells) / 2 or len(set(cells)) <= len(cells) / 10
+    return stands_out
 
 
 def under_header(body: pd.DataFrame, header: Sequence[str], name: str) -> pd.DataFrame:

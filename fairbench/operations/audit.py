@@ -179,13 +179,13 @@ def _shown(metric: Names | None) -> tuple[str, ...]:
 
 def _names(given: Names | None, frame: pd.DataFrame | None = None) -> list[str]:
     """A list, or text with commas, unless the comma is part of a column's name."""
-    names: list[str] = []
     if given is None:
-        return names
-    for text in map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]):
-        whole = frame is not None and files.has_column(frame, text)
-        names += [text] if whole else filter(None, map(str.strip, text.split(",")))
-    return list(dict.fromkeys(names))
+        return []
+    if isinstance(given, pd.Series | pd.DataFrame):
+        raise UserError("score and attributes take the names of columns, not their values.")
+    texts = map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given])
+    pieces = [piece.strip() for text in texts for piece in text.split(",")]
+    return files.rejoin_names(pieces, () if frame is None else frame.columns)
 
 
 def _columns(frame: pd.DataFrame, names: Sequence[str], what: str, most: int) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fairbench.cohorts.cautions import cautions
 from fairbench.cohorts.exports import export_cohort
 from fairbench.cohorts.sources import extract, resolve_source, select_tasks
 from fairbench.cohorts.storage import read_cohort, read_fingerprint
@@ -52,6 +53,7 @@ def cohort(
             if "all" not in study.task:
                 require_examples(name, found)
             summary = summarise(found, chosen, read_fingerprint(stored), simulated=source.simulated)
+            summary = summary.model_copy(update={"remarks": [*summary.remarks, *cautions(found)]})
             report.tables += cohort_tables(name, summary, found.records)
     if study.export:
         for name, found in report.cohorts.items():

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbench.cohorts.exports import export_predictions
+from fairbench.cohorts.exports import export_predictions, exporting
 from fairbench.protocol.operating_points import OperatingPoint
 from fairbench.results.criteria import criterion_table
 from fairbench.results.report import Report
@@ -14,14 +14,18 @@ from fairbench.results.storage import write_result
 from fairbench.runner.collection import Collector
 from fairbench.runner.decisions import cross_fitting_for
 from fairbench.runner.executors.phases import execute
+from fairbench.runner.notes import task_notes
 from fairbench.runner.planning.plan import Plan
 from fairbench.runner.planning.provenance import row_label
 from fairbench.runner.planning.rows import Row
 from fairbench.runner.training.stages import Stages
 from fairbench.study import build_study
 from fairbench.support.errors import RunError
+from fairbench.support.isolation import isolated
 from fairbench.support.progress import announce, track
 from fairbench.support.writing import file_stem
+
+PREDICTIONS, REVIEW = "predictions.parquet", "review.csv"
 
 
 def run(method: Any = None, dataset: str | Sequence[str] | None = None, **options: Any) -> Report:
@@ -49,7 +53,9 @@ def carry_out(plans: Sequence[Plan]) -> Report:
                 else:
                     finished[row_label(plan, row)] = row
             if finished:
-                _collect(Collector(plan, task), finished, report)
+                with isolated("A metric"):
+                    collector = Collector(plan, task)
+                _collect(collector, finished, report)
     if not report.results:
         reasons = [f"{name} failed: {reason}" for name, reason in report.failures.items()]
         raise RunError("\n".join([*reasons, *notes]))
@@ -73,10 +79,17 @@ def _train(rows: Sequence[Row], plan: Plan) -> dict[str, str]:
 def _collect(collector: Collector, rows: Mapping[str, Row], report: Report) -> None:
     plan, study, task = collector.plan, collector.study, collector.task
     for row in track(rows.values(), f"Scoring {task.name}"):
-        for result in collector.results(row):
+        with isolated("A metric"):
+            results = list(collector.results(row))
+        for result in results:
             report.results.append(result)
             if study.out:
                 write_result(result, study.out)
+    scores = {label: collector.predictions(row)["scores"] for label, row in rows.items()}
+    for note in task_notes(task, rows, collector.tested.labels, scores):
+        named = f"{task.name}: {note}" if len(plan.tasks) > 1 else note
+        if named not in report.notes:
+            report.notes.append(named)
     if task.cohort.kind == "matching":
         # Its tests count each patient once, so it reads the first repeat.
         first = np.flatnonzero(collector.folds < len(task.split))
@@ -84,7 +97,10 @@ def _collect(collector: Collector, rows: Mapping[str, Row], report: Report) -> N
         report.criteria += criterion_table(collector.tested.take(first), decisions, study.smallest_group)
     if study.export:
         name = f"{task.name} {plan.variant.name}" if plan.variant else task.name
-        _export(collector, rows, study.export / file_stem(name))
+        folder = study.export / file_stem(name)
+        with exporting(folder, (PREDICTIONS, REVIEW)) as staging:
+            _export(collector, rows, staging)
+        announce(f"Patient-level files are in {folder}. Do not publish them.")
 
 
 def _export(collector: Collector, rows: Mapping[str, Row], folder: Path) -> None:
@@ -101,10 +117,7 @@ def _export(collector: Collector, rows: Mapping[str, Row], folder: Path) -> None
             from fairbench.text import write_review_sheet
 
             stages = Stages(row.cells[0], collector.plan.registry, "cpu")
-            write_review_sheet(
-                stages.notes(), stages.paraphrases(), folder / "review.csv", collector.study.seed
-            )
+            write_review_sheet(stages.notes(), stages.paraphrases(), folder / REVIEW, collector.study.seed)
     order = np.lexsort((collector.examples, repeat))
     columns = {name: values[order] for name, values in columns.items()}
-    export_predictions(collector.tested.take(order), columns, folder / "predictions.parquet")
-    announce(f"Patient-level files are in {folder}. Do not publish them.")
+    export_predictions(collector.tested.take(order), columns, folder / PREDICTIONS)

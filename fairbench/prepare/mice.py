@@ -5,6 +5,7 @@ the same record where it has any. A laboratory value drawn twice a day is far be
 the other variables.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,9 @@ from fairbench.prepare.scaling import MOST_DEVIATIONS
 MOST_FITTED_ROWS = 120_000
 MOST_PREDICTORS = 32
 RIDGE = 1.0
+# Past this many variables, reading an equation's own predictors is quicker than multiplying them all.
+WIDE = 128
+VARIABLES_PER_BLOCK = 512
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,12 @@ class Mice:
     def __init__(self, training: np.ndarray, rounds: int) -> None:
         stride = -(-training.shape[0] * training.shape[1] // MOST_FITTED_ROWS)
         chain = _Chain(training[::stride])
-        related = np.abs(chain.filled @ chain.filled.T)
-        np.fill_diagonal(related, -1)
-        predictors = np.argsort(-related, axis=1, kind="stable")[:, : min(MOST_PREDICTORS, len(related) - 1)]
         # A variable with no gap in training has no equation: a later gap gets its mean.
         incomplete = [variable for variable, gaps in enumerate(chain.gaps) if len(gaps)]
+        predictors = dict(zip(incomplete, _predictors(chain.filled, incomplete), strict=True))
         self.equations: list[_Equation] = []
-        for variable in incomplete * rounds:
+        related = [variable for variable in incomplete if len(predictors[variable])]
+        for variable in incomplete + related * (rounds - 1):
             self.equations.append(chain.fit(variable, predictors[variable]))
             chain.apply(self.equations[-1])
 
@@ -50,36 +53,64 @@ class Mice:
         return np.ascontiguousarray(chain.filled.T).reshape(values.shape)
 
 
+def _predictors(filled: np.ndarray, variables: list[int]) -> Iterator[np.ndarray]:
+    """For each of these variables, the others that are most related to it."""
+    count, rows = filled.shape
+    lengths = np.linalg.norm(filled, axis=1)
+    # Among thousands of unrelated variables, the closest would only add their noise.
+    by_chance = np.sqrt(2 * np.log(count) / rows) if count > WIDE else -1
+    for start in range(0, len(variables), VARIABLES_PER_BLOCK):
+        block = variables[start : start + VARIABLES_PER_BLOCK]
+        for variable, related in zip(block, np.abs(filled[block] @ filled.T), strict=True):
+            others = np.flatnonzero(related > by_chance * lengths[variable] * lengths)
+            others = others[others != variable]
+            yield others[np.argsort(-related[others], kind="stable")[:MOST_PREDICTORS]]
+
+
 class _Chain:
     """Data being filled, as `[variables, rows]` so that each variable is contiguous."""
 
     def __init__(self, values: np.ndarray) -> None:
         by_variable = np.ascontiguousarray(values.transpose(2, 0, 1), dtype=np.float32)
-        self.neighbours = np.stack([_neighbours(variable).ravel() for variable in by_variable])
         flat = by_variable.reshape(len(by_variable), -1)
+        self.neighbours = np.full_like(flat, np.nan)
+        if values.shape[1] > 1:
+            for variable, series in enumerate(by_variable):
+                self.neighbours[variable] = _neighbours(series).ravel()
         self.missing = np.isnan(flat)
         self.gaps = [np.flatnonzero(missing) for missing in self.missing]
         self.filled = np.where(self.missing, np.nan_to_num(self.neighbours), flat)
 
     def fit(self, variable: int, predictors: np.ndarray) -> _Equation:
         seen = np.flatnonzero(~self.missing[variable])
-        design = np.vstack([self.filled.take(seen, axis=1)[predictors], np.ones(len(seen))])
+        design = np.vstack([self._cells(predictors, seen), np.ones(len(seen))])
         target, neighbours = self.filled[variable, seen], self.neighbours[variable, seen]
         near = ~np.isnan(neighbours)
-        # Fitting the departure from the neighbours makes carrying them over the answer when data are few.
-        departure = _ridge(np.vstack([design, neighbours])[:, near], (target - neighbours)[near])
+        departure = np.zeros(len(design) + 1, dtype=np.float32)
+        if near.any():
+            # Fitting the departure from the neighbours makes carrying them over the answer when data are few.
+            departure = _ridge(np.vstack([design, neighbours])[:, near], (target - neighbours)[near])
         departure[-1] += 1
         return _Equation(variable, predictors, _ridge(design, target), departure)
 
     def apply(self, equation: _Equation) -> None:
         gaps = self.gaps[equation.variable]
-        weights = np.zeros((2, len(self.filled)), dtype=np.float32)
-        weights[:, equation.predictors] = equation.alone[:-1], equation.with_neighbours[:-2]
-        alone, beside = (weights @ self.filled).take(gaps, axis=1)
+        if not len(gaps):
+            return
+        own = np.array([equation.alone[:-1], equation.with_neighbours[:-2]])
+        if len(self.filled) > WIDE:
+            alone, beside = own @ self._cells(equation.predictors, gaps)
+        else:
+            weights = np.zeros((2, len(self.filled)), dtype=np.float32)
+            weights[:, equation.predictors] = own
+            alone, beside = (weights @ self.filled).take(gaps, axis=1)
         neighbours = self.neighbours[equation.variable, gaps]
         beside += equation.with_neighbours[-2] + equation.with_neighbours[-1] * neighbours
         estimate = np.where(np.isnan(neighbours), alone + equation.alone[-1], beside)
         self.filled[equation.variable, gaps] = estimate.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+
+    def _cells(self, variables: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self.filled[variables].take(rows, axis=1)
 
 
 def _ridge(design: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from fairbench.discovery.choice import choose
 from fairbench.discovery.registry import installed
 from fairbench.support.cache import scratch_folder
 from fairbench.support.errors import UserError
+from fairbench.support.isolation import isolated
 from fairbench.support.progress import announce
 from fairbench.testing.datasets import DatasetChecks
 from fairbench.testing.generators import GeneratorChecks
@@ -40,7 +41,7 @@ def check_plugin(
     source = None if data is None else Path(data).expanduser().resolve()
     record = _subject(record, source)
     resolved = choose(record, "fast", settings or {}).settings
-    with scratch_folder() as scratch:
+    with scratch_folder() as scratch, isolated(record.name):
         checks: Checks
         try:
             if isinstance(record, DatasetPlugin):

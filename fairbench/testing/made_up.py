@@ -145,9 +145,15 @@ def _matches(records: Records) -> np.ndarray:
 def _inputs(cohort: Cohort, needs: Needs) -> Inputs:
     records = cohort.records
     series, notes = records.series, records.notes
+    frames = {"demographics": records.demographics, "static": records.static}
+    tables = {name: frame for name, frame in frames.items() if frame is not None and not frame.empty}
+    encoders = {name: TableEncoder(frame, MICE_ROUNDS) for name, frame in tables.items()}
+    encoded = {name: encoders[name].transform(frame) for name, frame in tables.items()}
+    names = {name: encoder.names for name, encoder in encoders.items()}
     inputs = Inputs(
-        demographics=_encoded(records.demographics),
-        static=_encoded(records.static),
+        demographics=encoded.get("demographics"),
+        static=encoded.get("static"),
+        names=names | ({"series": series.variables} if series else {}),
         series=None if series is None else imputed(series.values),
         series_mask=None if series is None else series.mask.astype(np.float32),
         notes=np.stack([_embedded(note) for note in notes]) if notes and needs.note_embeddings else None,
@@ -164,10 +170,6 @@ def _inputs(cohort: Cohort, needs: Needs) -> Inputs:
 
 def imputed(series: np.ndarray) -> np.ndarray:
     return SeriesImputer(series, MICE_ROUNDS).transform(series)
-
-
-def _encoded(frame: pd.DataFrame | None) -> np.ndarray | None:
-    return None if frame is None or frame.empty else TableEncoder(frame, MICE_ROUNDS).transform(frame)
 
 
 def _embedded(note: str) -> np.ndarray:

@@ -7,6 +7,7 @@ import typer
 from fairbench.cli.options import FormatOption, SetOption, parse_assignments
 from fairbench.results.details import AUDIT_DETAILS, parse_details
 from fairbench.study import RULES
+from fairbench.support.isolation import isolated
 
 
 def register(app: typer.Typer) -> None:
@@ -53,24 +54,25 @@ def audit(
     from fairbench.operations import audit as auditing
 
     details = parse_details(show, AUDIT_DETAILS)
-    report = auditing.audit(
-        file,
-        label=label,
-        score=score,
-        attributes=attributes,
-        patient=patient,
-        threshold=threshold,
-        operating_point=operating_point,
-        positive=positive,
-        intersect=intersect,
-        age_bands=age_bands,
-        groups=groups,
-        min_count=min_count,
-        metric=metric,
-        reference=reference,
-        seed=seed,
-        resamples=resamples,
-        set=parse_assignments(assignments),
-        sheet=sheet,
-    )
+    with isolated("A metric"):
+        report = auditing.audit(
+            file,
+            label=label,
+            score=score,
+            attributes=attributes,
+            patient=patient,
+            threshold=threshold,
+            operating_point=operating_point,
+            positive=positive,
+            intersect=intersect,
+            age_bands=age_bands,
+            groups=groups,
+            min_count=min_count,
+            metric=metric,
+            reference=reference,
+            seed=seed,
+            resamples=resamples,
+            set=parse_assignments(assignments),
+            sheet=sheet,
+        )
     print(report.render(format, details))

@@ -20,7 +20,7 @@ from fairbench.contract.plugins import (
 from fairbench.contract.settings import Preset, as_typed
 from fairbench.discovery.registry import KINDS, kind_of, load_plugins
 from fairbench.prepare.settings import PRESETS, PrepareSettings
-from fairbench.runner.executors.slurm import SlurmSettings
+from fairbench.runner.executors.slurm_settings import SlurmSettings
 from fairbench.support.errors import unknown_name
 from fairbench.support.tables import Entry, Table, render
 

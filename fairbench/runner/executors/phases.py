@@ -9,7 +9,8 @@ from fairbench.contract.settings import validate
 from fairbench.discovery.choice import plugin_modules
 from fairbench.discovery.registry import Registry
 from fairbench.discovery.source_digest import source_stamps
-from fairbench.runner.executors.slurm import SlurmExecutor, SlurmSettings
+from fairbench.runner.executors.slurm import SlurmExecutor
+from fairbench.runner.executors.slurm_settings import SlurmSettings
 from fairbench.runner.training.cell import Cell, Job
 from fairbench.study import Study
 from fairbench.support import cache

@@ -6,11 +6,9 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
-
-from fairbench.contract.settings import Settings
+from fairbench.runner.executors.slurm_settings import SlurmSettings
 from fairbench.support import cache
 from fairbench.support.errors import RunError, UserError
 
@@ -24,19 +22,6 @@ QUEUE_SECONDS = 20
 ABSENCES_OF_LOST_JOB = 4
 # Slurm's default MaxArraySize is 1001.
 LARGEST_ARRAY = 1000
-WORD = r"^[\w.,:@-]*$"
-
-
-class SlurmSettings(Settings):
-    partition: str = Field("", pattern=WORD, description="Partition; the cluster's default if empty.")
-    account: str = Field("", pattern=WORD, description="Account to charge; your default if empty.")
-    gpus: int = Field(0, ge=0, le=1, description="GPUs for each job.")
-    cpus: int = Field(1, ge=1, description="Cores for each job. Only text preparation uses more than one.")
-    memory_gb: int = Field(8, ge=1, description="Memory for each job.")
-    minutes: int = Field(240, ge=1, description="Time limit of each job.")
-    cluster: Literal["slurm", "local"] = Field(
-        "slurm", description="`local` rehearses on this machine, starting every job of a stage at once."
-    )
 
 
 class SlurmExecutor:
@@ -50,24 +35,17 @@ class SlurmExecutor:
         # Under the cache, because jobs' logs are as private as the rest.
         self.folder = cache.stage_folder("slurm") / uuid.uuid4().hex
         try:
-            self.executor = submitit.AutoExecutor(self.folder, cluster=settings.cluster)
+            kind = submitit.SlurmExecutor if settings.cluster == "slurm" else submitit.LocalExecutor
+            self.executor = kind(self.folder)
         except RuntimeError:
             raise UserError(
                 "Slurm's commands are not on PATH. Run on a login node, or drop --executor."
             ) from None
-        optional = {
-            "slurm_partition": settings.partition,
-            "slurm_account": settings.account,
-            "slurm_gres": settings.gpus and f"gpu:{settings.gpus}",
-            "slurm_array_parallelism": jobs,
-        }
-        self.executor.update_parameters(
-            name="fairbench",
-            timeout_min=settings.minutes,
-            cpus_per_task=settings.cpus,
-            mem_gb=settings.memory_gb,
-            **{name: value for name, value in optional.items() if value},
-        )
+        self.settings = settings
+        if settings.cluster == "local":
+            self.executor.update_parameters(timeout_min=settings.minutes)
+        elif jobs:
+            self.executor.update_parameters(array_parallelism=jobs)
         self.running: dict[int, Any] = {}
         self.queue = _Queue() if settings.cluster == "slurm" else None
 
@@ -90,6 +68,8 @@ class SlurmExecutor:
 
         from fairbench.runner.training.worker import work_remotely
 
+        if self.settings.cluster == "slurm":
+            self.executor.update_parameters(**self.settings.request(for_text=jobs[0].stage == "text"))
         try:
             return self.executor.map_array(work_remotely, [job.model_dump_json() for job in jobs])
         except FailedJobError as error:

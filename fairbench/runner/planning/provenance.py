@@ -27,7 +27,7 @@ def row_label(plan: Plan, row: Row) -> str:
     parts += [
         assignment.removeprefix(f"{row.method}.")
         for choice in (*row.methods, *row.generators)
-        for assignment in _assignments(choice.plugin.name, choice.changed)
+        for assignment in _assignments(choice.plugin.name, choice.told_apart(_chosen(choice, plan.study)))
         if assignment.partition("=")[0] not in unlisted
     ]
     parts += [variant.name] if variant else []
@@ -40,6 +40,8 @@ def provenance(plan: Plan, planned: TaskPlan, row: Row, details: Sequence[dict[s
     choices: list[Choice[Any]] = [planned.source.choice, *row.methods, *row.generators]
     choices += [metric for metric in plan.metrics if metric.changed]
     settings = {choice.plugin.name: publishable(choice.settings) for choice in choices}
+    # A metric's settings tell boards apart, as a method's label tells rows apart.
+    settings |= {each.plugin.name: each.told_apart(publishable(each.settings)) for each in plan.metrics}
     settings[planned.source.name] |= planned.source.shared.typed()
     return Provenance(
         command=_command(plan, planned, row),
@@ -91,16 +93,21 @@ def _command(plan: Plan, planned: TaskPlan, row: Row) -> str:
         "prepare", changed_settings(plan.planner.prepare, PRESETS.get(study.preset, {}))
     )
     for choice in (*row.methods, *row.generators, *plan.metrics):
-        # A setting given at its default still matters to tuning, which then leaves it alone.
-        pinned = study.overrides(choice.plugin.name) if study.tune else {}
-        given = {key: value for key, value in publishable(choice.settings).items() if key in pinned}
-        assignments += _assignments(choice.plugin.name, choice.changed | given)
+        assignments += _assignments(choice.plugin.name, _chosen(choice, study))
     return shlex.join([*words, *(word for assignment in assignments for word in ("--set", assignment))])
+
+
+def _chosen(choice: Choice[Any], study: Study) -> dict[str, Any]:
+    """The settings that matter. One given at its default does under tuning, which then leaves it alone."""
+    pinned = study.overrides(choice.plugin.name) if study.tune else {}
+    return choice.changed | {
+        key: value for key, value in publishable(choice.settings).items() if key in pinned
+    }
 
 
 def _named_generators(row: Row, study: Study) -> list[str]:
     names = (choice.plugin.name for choice in row.generators)
-    return [name for name in names if name not in DEFAULT_GENERATORS[study.preset]]
+    return [name for name in names if name not in DEFAULT_GENERATORS[study.preset].values()]
 
 
 def _assignments(owner: str, settings: dict[str, Any]) -> list[str]:

@@ -27,9 +27,9 @@ from fairbench.support import cache
 from fairbench.support.errors import UserError, unknown_name
 
 SWAP = "demographic_swap"
-DEFAULT_GENERATORS: dict[Preset, tuple[str, ...]] = {
-    "fast": (SWAP, "ehr_gan", "rule_paraphrase"),
-    "paper": (SWAP, "ehr_gan", "llm_paraphrase"),
+DEFAULT_GENERATORS: dict[Preset, dict[Modality, str]] = {
+    "fast": {"demographics": SWAP, "series": "ehr_gan", "notes": "rule_paraphrase"},
+    "paper": {"demographics": SWAP, "series": "ehr_gan", "notes": "llm_paraphrase"},
 }
 LIBRARIES = ("fairbench-clinical", "numpy", "pandas", "scikit-learn", "torch", "transformers", "optuna")
 
@@ -96,14 +96,14 @@ class RowPlanner:
         needs = method.plugin.needs.joined(own[-1].plugin.needs)
         prepare = _prepare_for(own, self.prepare, needs, cohort)
         embedded = needs.prepared_inputs and needs.note_embeddings and "notes" in prepare.modalities
-        generators = {
-            modality: choice
-            for modality, choice in self.generators.items()
-            if needs.counterparts and modality in prepare.modalities and (modality != "notes" or embedded)
-        }
+        twinned = [
+            name for name in prepare.modalities if needs.counterparts and (name != "notes" or embedded)
+        ]
+        generators = self._generators_of(twinned)
         models = [model for choice in (*own, *generators.values()) for model in choice.models]
         _require_models(models)
-        swap = choose(self.registry.generator(SWAP), study.preset, {}) if needs.kind == "outcome" else None
+        swaps = needs.kind == "outcome" and SWAP in self.registry.plugins
+        swap = choose(self.registry.generator(SWAP), study.preset, {}) if swaps else None
         read = {source: self.row(source, task) for source in method.plugin.sources(method.settings)}
         cross_folds = method.settings.folds if isinstance(method.settings, CrossFitSettings) else CROSS_FOLDS
         shared: dict[str, Any] = {
@@ -145,11 +145,20 @@ class RowPlanner:
             code=source_digest(tuning.__name__),
         )
 
+    def _generators_of(self, modalities: list[Modality]) -> dict[Modality, Choice[GeneratorPlugin]]:
+        """A default generator that failed to load stops only the methods that need it."""
+        for modality, name in DEFAULT_GENERATORS[self.study.preset].items():
+            if modality in modalities and modality not in self.generators:
+                reason = self.registry.broken.get(name, "it is not installed")
+                raise Unsuited(f"it needs the generator {name}, which failed to load ({reason}).")
+        return {modality: choice for modality, choice in self.generators.items() if modality in modalities}
+
     def _generators(self, study: Study) -> dict[Modality, Choice[GeneratorPlugin]]:
         named = [self.registry.generator(name) for name in study.generator]
         if len({plugin.modality for plugin in named}) < len(named):
             raise UserError("--generator names two generators of one modality. Keep one of them.")
-        defaults = [self.registry.generator(name) for name in DEFAULT_GENERATORS[study.preset]]
+        loaded = self.registry.of_kind("generator")
+        defaults = [loaded[name] for name in DEFAULT_GENERATORS[study.preset].values() if name in loaded]
         plugins = {plugin.modality: plugin for plugin in (*defaults, *named)}
         return {
             modality: choose(plugin, study.preset, study.overrides(plugin.name))

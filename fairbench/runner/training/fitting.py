@@ -15,11 +15,13 @@ from fairbench.runner.training.compute import one_thread
 from fairbench.runner.training.fold_data import fold_data
 from fairbench.runner.training.stored import ARRAYS, DETAILS, stored_details
 from fairbench.support import cache
+from fairbench.support.isolation import isolated
 
 
 def fit_cell(cell: Cell, registry: Registry, device: str) -> Path:
     """Fit a cell with its settings as they stand, unless it is stored already, and return its folder."""
-    return cache.entry(cell.stage, cell.key, partial(_fit, cell, registry, device))
+    with isolated("It"):
+        return cache.entry(cell.stage, cell.key, partial(_fit, cell, registry, device))
 
 
 def _fit(cell: Cell, registry: Registry, device: str, folder: Path) -> None:
@@ -31,6 +33,7 @@ def _fit(cell: Cell, registry: Registry, device: str, folder: Path) -> None:
         training = replace(training, new_base=partial(cell.base.build, registry))
     # Its own copy, which the method cannot have altered.
     validation = training.validation.inputs.take(np.arange(len(training.validation)))
+    read = [stored_details(other.with_inner(cell.inner)) for other in cell.reads.values()]
     with one_thread():
         method.fit(training)
         arrays = {f"validation_{name}": values for name, values in scores_of(method, validation).items()}
@@ -40,7 +43,6 @@ def _fit(cell: Cell, registry: Registry, device: str, folder: Path) -> None:
         if cell.represent:
             arrays["representations"] = method.represent(data.test)
     np.savez(folder / ARRAYS, allow_pickle=False, **arrays)
-    read = [stored_details(other.with_inner(cell.inner)) for other in cell.reads.values()]
     details = {
         "device": device.partition(":")[0],
         "quality": dict(ChainMap(data.quality, *(other["quality"] for other in read))),

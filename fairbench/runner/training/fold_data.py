@@ -118,7 +118,9 @@ class _Fold:
             name: encoder.transform(getattr(self.records, name).iloc[rows])
             for name, encoder in self.tables.items()
         }
+        names: dict[str, tuple[str, ...]] = {name: encoder.names for name, encoder in self.tables.items()}
         if self.series and self.records.series:
+            names["series"] = self.records.series.variables
             blocks["series"] = self.series[part]
             blocks["series_mask"] = self.records.series.mask[rows].astype(np.float32)
         if self.cell.encoder_identity:
@@ -134,6 +136,7 @@ class _Fold:
             pairs=pairs,
             attributes=self._attributes(examples) if self.cell.needs.attributes_at_prediction else None,
             raw=self.records.take(rows) if self.cell.needs.raw_records else None,
+            names=names,
             size=len(examples),
         )
 

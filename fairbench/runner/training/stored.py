@@ -22,7 +22,7 @@ def stored_arrays(cell: Cell) -> dict[str, np.ndarray]:
 
 
 def stored_details(cell: Cell) -> dict[str, Any]:
-    """The `device`, the generators' `quality` figures, and the settings that were `tuned`."""
+    """The `device`, the generators' `quality` figures, the settings `tuned`, and any `failed_trials`."""
     return json.loads((_folder(cell) / DETAILS).read_bytes())
 
 

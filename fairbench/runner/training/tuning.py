@@ -30,22 +30,36 @@ def tune_cell(cell: Cell, registry: Registry, device: str) -> Path:
 
 def _store_best(cell: Cell, registry: Registry, device: str, folder: Path) -> None:
     """An inner cell is not searched: it takes the settings that its outer cell chose."""
-    tuned = stored_details(cell.with_inner(None))["tuned"] if cell.inner else _search(cell, registry, device)
+    if cell.inner:
+        tuned, failed = stored_details(cell.with_inner(None))["tuned"], list[str]()
+    else:
+        tuned, failed = _search(cell, registry, device)
     best = _with_settings(cell, tuned)
     shutil.copy(fit_cell(best, registry, device) / ARRAYS, folder)
     details = stored_details(best)
-    (folder / DETAILS).write_text(json.dumps(details | {"tuned": details["tuned"] | tuned}))
+    details |= {"tuned": details["tuned"] | tuned, "failed_trials": failed}
+    (folder / DETAILS).write_text(json.dumps(details))
 
 
-def _search(cell: Cell, registry: Registry, device: str) -> dict[str, Any]:
+def _search(cell: Cell, registry: Registry, device: str) -> tuple[dict[str, Any], list[str]]:
+    """The best settings, and the kind of error of each trial that failed."""
     assert cell.tuning
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=cell.fold_seed))
     space, metric = _space(cell, registry), cell.tuning.metric.build(registry)
+    failures: list[Exception] = []
 
     def merit(settings: dict[str, Any]) -> float:
+        """Settings that the method cannot be fitted with lose to any that it can."""
         trial = _with_settings(cell, settings)
-        fit_cell(trial, registry, device)
+        try:
+            fit_cell(trial, registry, device)
+        except OSError:
+            # A full disk says nothing about the settings.
+            raise
+        except Exception as error:
+            failures.append(error)
+            return -np.inf
         return validation_merit(trial, metric)
 
     # The first trial is the untuned method, which later ones must beat.
@@ -58,7 +72,9 @@ def _search(cell: Cell, registry: Registry, device: str) -> dict[str, Any]:
         study.tell(trial, found)
         if found > best_merit:
             best, best_merit = settings, found
-    return best
+    if len(failures) == cell.tuning.trials:
+        raise failures[0]
+    return best, [type(error).__name__ for error in failures]
 
 
 def validation_merit(cell: Cell, metric: Any) -> float:

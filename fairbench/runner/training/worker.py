@@ -11,6 +11,7 @@ from fairbench.runner.training.fitting import fit_cell
 from fairbench.runner.training.stages import Stages
 from fairbench.support import cache, progress
 from fairbench.support.errors import RunError, UserError, describe_os_error
+from fairbench.support.isolation import isolated
 
 Failure = tuple[str, bool]
 """What went wrong, and whether it is the user's to mend."""
@@ -24,7 +25,8 @@ def work_remotely(description: str) -> Failure | None:
 def work(job: Job, registry: Registry) -> Failure | None:
     """Do a job, leaving its product in the cache, and return its failure if it has one."""
     try:
-        _do(job, registry)
+        with isolated("It"):
+            _do(job, registry)
     except (UserError, RunError) as error:
         return str(error), isinstance(error, UserError)
     except OSError as error:

@@ -41,3 +41,25 @@ def test_it_covers_the_version_of_an_imported_library(tmp_path, monkeypatch):
 def test_an_unknown_module_is_an_error(module):
     with pytest.raises(ModuleNotFoundError, match=module):
         source_digest(module)
+
+
+@pytest.mark.parametrize(
+    ("module", "edited", "counts"),
+    [
+        *(("box.sub.reader", name, True) for name in ("box/sub/q.sql", "box/c.tsv", "box/data/2024/weights")),
+        ("box.sub.reader", "box/other/codes.tsv", False),
+        ("box.sub.reader", "box/sub/.reader.py.swp", False),
+        *(("single", name, True) for name in ("query.sql", "tables/codes.tsv", "any.lst")),
+        ("single", "results.csv", False),
+    ],
+)
+def test_it_covers_data_files_of_any_kind(tmp_path, monkeypatch, module, edited, counts):
+    files = dict.fromkeys(["box/__init__.py", "box/sub/reader.py", "box/other/more.py", edited], "")
+    files["single.py"] = 'READS = "query.sql", "tables", f"{__name__}.lst", ".", "/", ""\n'
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    before = source_digest(module)
+    (tmp_path / edited).write_text("1")
+    assert (source_digest(module) != before) == counts

@@ -7,6 +7,7 @@ import pytest
 from fairbench import UserError
 from fairbench.files import (
     age_bands,
+    ages_in,
     as_attribute,
     as_dates,
     as_ids,
@@ -45,6 +46,7 @@ def test_names_match_loosely_but_never_ambiguously():
         ([" +1e-3 ", "−2", ".5"], [0.001, -2, 0.5]),
         (["1,5E-03"], [0.0015]),
         (["45%", "0.3"], [0.45, 0.3]),
+        (["(null)", "Unknown", "n.a.", "#NULL!", "--", "1"], [NAN] * 5 + [1]),
         (["NA", "", "?", "null", "nan", None, "1"], [NAN] * 6 + [1]),
         ([True, False], [1, 0]),
         (pd.to_timedelta(["90min", None]), [1.5, NAN]),
@@ -135,6 +137,26 @@ def test_spellings_of_a_group_merge_into_the_commonest():
     assert as_attribute(column([1.0, 2.0]), "x").tolist() == ["1", "2"]
 
 
+def test_a_whole_number_is_one_group_or_id_however_it_is_written():
+    assert as_attribute(column(["1", "1.0", "2.00", "2", "other"]), "x").tolist() == [*"1122", "other"]
+    assert as_ids(column(["12", "12.0", "7"]), "x").tolist() == ["12", "12", "7"]
+    assert as_attribute(column(["250", "250.0", "250.01"]), "x").nunique() == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "per_year"),
+    [
+        *((name, 12) for name in ("age_mo", "AgeMonths", "agemos", "Age (months)", "age_at_visit_in_mths")),
+        ("age_days", 365.25),
+        ("AGE_WKS", 365.25 / 7),
+        *((name, 1) for name in ("ageyrs", "age_at_day_1", "age_at_6_months")),
+    ],
+)
+def test_an_age_is_read_in_the_unit_that_its_name_gives(name, per_year):
+    years = np.arange(1, 40)
+    np.testing.assert_allclose(ages_in(column(years * per_year, name), name), years)
+
+
 def test_age_band_edges():
     bands = age_bands([0, 29.9, 30, 89.9, 90, 300, NAN]).fillna("missing")
     assert bands.tolist() == ["<30", "<30", "30-39", "80-89", "90+", "90+", "missing"]
@@ -164,6 +186,8 @@ def test_only_ages_in_years_are_banded(name, cells, expected):
         ("age", [50, 999], "index 1.*not an age"),
         ("age", [*range(40, 60), "4O"], "index 20.*not an age"),
         ("age", np.linspace(0, 1, 50), "looks scaled"),
+        ("age", np.arange(200), "age_months"),
+        ("age_m", np.arange(60), "is this age in years"),
         ("race", [None, None], "is empty"),
     ],
 )

@@ -122,6 +122,41 @@ def test_a_bad_file_is_named_with_its_cause(saved, name, content, message):
     assert name in str(caught.value)
 
 
+BODY = "".join(f"{n},{'AB'[n % 2]},0.{n},{n % 2}\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Stays, ward 5, March 2024, final\n",
+        "Stays, all wards, March, April, May\nConfidential\n\n",
+        "Made, by, the, registry\n",
+        "Stays,2024-01-01,12,rows\nBy, the, data, office\n",
+    ],
+)
+def test_a_title_with_as_many_commas_as_the_table_is_passed_over(saved, title):
+    table = read_table(saved(f"{title}id,race,score,died\n{BODY}"))
+    assert (list(table), len(table)) == (list(FRAME), 12)
+
+
+def test_a_first_row_of_words_is_not_taken_for_the_header(saved):
+    assert len(read_table(saved(f"id,race,score,died\nx1,B,pending,no\n{BODY}"))) == 13
+
+
+@pytest.mark.parametrize("separator", [" ", "^", "~", "::"])
+def test_an_unknown_separator_shows_the_header_that_was_read(saved, separator):
+    with pytest.raises(UserError, match="commas, semicolons, tabs or pipes") as refused:
+        as_labels(read_table(saved(CLEAN.replace(",", separator))), "died")
+    assert separator.join(FRAME) in str(refused.value)
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+def test_a_first_row_that_is_a_patients_is_not_shown(saved, separator):
+    with pytest.raises(UserError, match="row of column names") as refused:
+        as_labels(read_table(saved("Quixote,71,1\nPanza,50,0\n".replace(",", separator))), "died")
+    assert "Quixote" not in str(refused.value)
+
+
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(saved):
     table = read_table(saved('Title\n\nnote,x\n"two\nlines",1\n\n \nfine,oops\n'))
     assert as_text(table, "note").tolist() == ["two\nlines", "fine"]

@@ -1,8 +1,10 @@
 import json
+import os
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -133,3 +135,32 @@ def test_mistakes_get_one_message(frame, cli, column, value, options, message):
 def test_ambiguous_labels_ask_which_is_positive(frame):
     with pytest.raises(fairbench.UserError, match="--positive"):
         audited(frame.assign(label=frame["label"] + 1))
+
+
+@pytest.fixture
+def awkward_names(tmp_path):
+    scores = {"erm (a=1, b=2)": [0.1, 0.9] * 20, "fpm (race, c=3)": [0.2, 0.8] * 20, "plain": [0.3, 0.4] * 20}
+    frame = pd.DataFrame({"y": [0, 1] * 20, "race": ["Métis", "Métis", "Māori", "Māori"] * 10, **scores})
+    frame.to_csv(tmp_path / "named.csv", index=False)
+    return [
+        "audit",
+        tmp_path / "named.csv",
+        "--label",
+        "y",
+        "--attributes",
+        "race",
+        "--resamples",
+        "0",
+    ], scores
+
+
+def test_score_columns_may_have_commas_in_their_names(cli, awkward_names):
+    command, scores = awkward_names
+    done = cli(*command, "--score", ",".join(scores), "--reference", "fpm (race, c=3)", "--format", "json")
+    assert [row["label"] for row in json.loads(done.out)["results"]] == list(scores)
+
+
+def test_accented_groups_are_printed_under_an_ascii_locale(awkward_names):
+    command = [sys.executable, "-m", "fairbench", *awkward_names[0], "--score", "plain", "--show", "groups"]
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "Māori".encode() in subprocess.check_output(command, env=os.environ | ascii_only)

@@ -17,6 +17,7 @@ from fairbench.files import (
     as_numbers,
     as_text,
     find_column,
+    has_column,
     locate,
     read_delimited,
     read_table,
@@ -46,6 +47,7 @@ CATEGORIES = """
     insulin glyburide-metformin glipizide-metformin glimepiride-pioglitazone metformin-rosiglitazone
     metformin-pioglitazone change diabetesMed
 """
+ROW_IDS = ("encounter_id",)
 RACES = {"Caucasian": "White", "AfricanAmerican": "Black"}
 
 
@@ -62,6 +64,9 @@ class DiabetesLoader:
             attributes=demographics.assign(age=age_bands(demographics["age"])),
             demographics=demographics,
             static=_static(table),
+            source_ids=pd.DataFrame(
+                {name: as_text(table, name) for name in ROW_IDS if has_column(table, name)}
+            ),
         )
         outcome = _coded(table, "readmitted", "(?i:<30|>30|NO)", "<30, >30 or NO")
         cohort = Cohort(

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from fairbench import DatasetPlugin, Settings, Task, hookimpl
+from fairbench import DatasetPlugin, Settings, TableSource, Task, hookimpl
 
 if TYPE_CHECKING:
     from fairbench import Loader
@@ -35,11 +35,14 @@ class TableSettings(Settings):
     categories: tuple[str, ...] = Field((), description="Columns of numbers that are codes, not quantities.")
     sheet: str | None = Field(None, description="Sheet of a workbook, or split of a Hugging Face dataset.")
 
-    series: Path | None = Field(None, description="Long table of measurements, one in each row.")
+    series: TableSource = Field(
+        None, description="Table of measurements: one in each row, or a column for each variable."
+    )
     series_sheet: str | None = Field(None, description="Its sheet, if it is a workbook with several.")
     series_key: str = Field("", description="Column that ties it to the main table; by default `patient`.")
-    series_time: str = Field(
-        "time", description="Its column of hours since the start, or of dates and times."
+    series_time: str = Field("time", description="Its column of time since the start, or of dates and times.")
+    series_unit: Literal["seconds", "minutes", "hours", "days"] | None = Field(
+        None, description="Unit of times that are numbers; by default the one in the column's name, or hours."
     )
     series_variable: str = Field("variable", description="Its column that names what was measured.")
     series_value: str = Field("value", description="Its column of values.")
