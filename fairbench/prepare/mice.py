@@ -18,7 +18,7 @@ MOST_PREDICTORS = 32
 RIDGE = 1.0
 # Past this many variables, reading an equation's own predictors is quicker than multiplying them all.
 WIDE = 128
-VARIABLES_PER_BLOCK = 512
+MOST_PAIRS_AT_ONCE = 2**25
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Mice:
         chain = _Chain(training[::stride])
         # A variable with no gap in training has no equation: a later gap gets its mean.
         incomplete = [variable for variable, gaps in enumerate(chain.gaps) if len(gaps)]
-        predictors = dict(zip(incomplete, _predictors(chain.filled, incomplete), strict=True))
+        predictors = list(_predictors(chain.filled)) if incomplete else []
         self.equations: list[_Equation] = []
         related = [variable for variable in incomplete if len(predictors[variable])]
         for variable in incomplete + related * (rounds - 1):
@@ -53,18 +53,22 @@ class Mice:
         return np.ascontiguousarray(chain.filled.T).reshape(values.shape)
 
 
-def _predictors(filled: np.ndarray, variables: list[int]) -> Iterator[np.ndarray]:
-    """For each of these variables, the others that are most related to it."""
+def _predictors(filled: np.ndarray) -> Iterator[np.ndarray]:
+    """For each variable, the others that are most related to it."""
     count, rows = filled.shape
     lengths = np.linalg.norm(filled, axis=1)
     # Among thousands of unrelated variables, the closest would only add their noise.
-    by_chance = np.sqrt(2 * np.log(count) / rows) if count > WIDE else -1
-    for start in range(0, len(variables), VARIABLES_PER_BLOCK):
-        block = variables[start : start + VARIABLES_PER_BLOCK]
-        for variable, related in zip(block, np.abs(filled[block] @ filled.T), strict=True):
-            others = np.flatnonzero(related > by_chance * lengths[variable] * lengths)
-            others = others[others != variable]
-            yield others[np.argsort(-related[others], kind="stable")[:MOST_PREDICTORS]]
+    by_chance = np.sqrt(2 * np.log(count) / rows)
+    most, block = min(MOST_PREDICTORS, count - 1), max(MOST_PAIRS_AT_ONCE // count, 1)
+    for start in range(0, count, block):
+        for variable, related in enumerate(filled[start : start + block] @ filled.T, start):
+            np.abs(related, out=related)
+            related[variable] = -1
+            closest = np.flatnonzero(related >= np.partition(related, -most)[-most])
+            closest = closest[np.argsort(-related[closest], kind="stable")[:most]]
+            if count > WIDE:
+                closest = closest[related[closest] > by_chance * lengths[variable] * lengths[closest]]
+            yield closest
 
 
 class _Chain:

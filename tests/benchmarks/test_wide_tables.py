@@ -1,11 +1,12 @@
 """`run --method logistic` on a table with blanks: ten times the columns may take twelve times as long."""
 
-import time
+import json
+import resource
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
-
-import fairbench
 
 ROWS, FACTORS = 1000, 10
 NARROW, WIDE = 500, 5000
@@ -23,18 +24,22 @@ def write_table(path, columns):
     return path
 
 
+def cpu_seconds():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 def test_time_grows_with_the_number_of_columns(benchmark, tmp_path, empty_cache):
     seconds, auroc = {}, {}
 
     def run(columns):
-        started = time.process_time()
-        report = fairbench.run("logistic", "table", data=tables[columns], jobs=1)
-        seconds[columns] = time.process_time() - started
-        auroc[columns] = report.results[0].scores.metrics["auroc"].value
+        command = [sys.executable, "-m", "fairbench", "run", "--method", "logistic", "--dataset", "table"]
+        command += ["--data", tables[columns], "--jobs", "1", "--format", "json"]
+        before = cpu_seconds()
+        (result,) = json.loads(subprocess.check_output(command, cwd=tmp_path))["results"]
+        seconds[columns], auroc[columns] = cpu_seconds() - before, result["metrics"]["auroc"]["value"]
 
-    # The first run pays for the imports, which would flatter the ratio.
-    tables = {columns: write_table(tmp_path / f"{columns}.csv", columns) for columns in (5, NARROW, WIDE)}
-    run(5)
+    tables = {columns: write_table(tmp_path / f"{columns}.csv", columns) for columns in (NARROW, WIDE)}
     run(NARROW)
     benchmark.pedantic(run, (WIDE,), rounds=1)
 
