@@ -5,17 +5,21 @@ from pathlib import Path
 
 from fairbench.leaderboard import folder
 from fairbench.leaderboard.board import Board, group_into_boards
-from fairbench.leaderboard.charts import Chart
-from fairbench.leaderboard.documents import as_html, as_markdown
 from fairbench.leaderboard.images import current_image, new_image
-from fairbench.leaderboard.pages import INDEX, board_page, headline, index_page
-from fairbench.results.report import TIDY_COLUMNS, Report
+from fairbench.leaderboard.pages import INDEX, board_page, index_page
+from fairbench.results import presentation
+from fairbench.results.pages.blocks import Chart
+from fairbench.results.pages.formats import as_html, as_latex, as_markdown
+from fairbench.results.report import Report
 from fairbench.results.storage import read_results
 from fairbench.support.errors import RunError, UserError
 from fairbench.support.progress import announce
-from fairbench.support.tables import Table, render
 from fairbench.support.writing import require_writable
 
+NOTICE = (
+    "<!-- Written by `fairbench leaderboard` from the result files. Edits here are lost on the next build. "
+    "-->"
+)
 DEFAULT_RESULTS = (Path("leaderboards/results"), Path("results"))
 MOST_LISTED = 10
 
@@ -29,14 +33,14 @@ def build_leaderboard(
     """
     out = Path(out)
     boards = _boards([results] if isinstance(results, str | Path) else list(results))
+
+    def image(path: str, chart: Chart) -> bytes:
+        return current_image(chart, out / path) or (b"absent" if check else new_image(chart))
+
     if not check:
         require_writable(out)
-        folder.update(
-            out, _files(boards, lambda chart: current_image(chart, out / chart.path) or new_image(chart))
-        )
-    elif found := folder.differences(
-        out, _files(boards, lambda c: current_image(c, out / c.path) or b"absent")
-    ):
+        folder.update(out, _files(boards, image))
+    elif found := folder.differences(out, _files(boards, image)):
         listed = found[:MOST_LISTED]
         if len(found) > MOST_LISTED:
             listed.append(f"and {len(found) - MOST_LISTED} more")
@@ -60,34 +64,18 @@ def _boards(paths: Sequence[Path | str]) -> list[Board]:
     return group_into_boards(runs)
 
 
-def _files(boards: Sequence[Board], image_of: Callable[[Chart], bytes]) -> dict[str, bytes]:
+def _files(boards: Sequence[Board], image: Callable[[str, Chart], bytes]) -> dict[str, bytes]:
     index, pages = index_page(boards), [board_page(board) for board in boards]
-    charts = (block for page in pages for block in page.blocks if isinstance(block, Chart))
-    images = {chart.path: image_of(chart) for chart in charts}
+    images = {path: image(path, chart) for page in pages for path, chart in page.charts.items()}
     texts = {
-        f"{INDEX}.md": as_markdown(index, "[index.html](index.html) has every board, with sortable tables."),
+        f"{INDEX}.md": (
+            f"{NOTICE}\n\n{as_markdown(index)}\n\n[index.html](index.html) has every board in full.\n"
+        ),
         "index.html": as_html([index, *pages], images),
     }
     for board, page in zip(boards, pages, strict=True):
-        csv, latex = f"tables/{board.stem}.csv", f"tables/{board.stem}.tex"
-        footer = f"[All boards]({INDEX}.md) · [CSV]({csv}) · [LaTeX]({latex})"
-        texts[f"{board.stem}.md"] = as_markdown(page, footer)
-        texts[csv] = _csv(board) + "\n"
-        texts[latex] = render([headline(board)], "latex") + "\n"
+        footer = f"[All boards]({INDEX}.md) · [Every table of this board](index.html#{board.stem})"
+        texts[f"{board.stem}.md"] = f"{NOTICE}\n\n{as_markdown(page)}\n\n{footer}\n"
+        texts[f"tables/{board.stem}.csv"] = Report(list(board.section.results)).render("csv") + "\n"
+        texts[f"tables/{board.stem}.tex"] = as_latex([presentation.summary(board.section)]) + "\n"
     return {name: text.encode() for name, text in texts.items()} | images
-
-
-def _csv(board: Board) -> str:
-    """In the form of `run --format csv`, with the page's order and flags."""
-    order = list(board.rows)
-    frame = Report(sorted(board.results, key=lambda result: order.index(result.label))).to_frame()
-    flags = (
-        board.comparison.levelled_down.get(method, {}).get(metric, ())
-        for method, metric in zip(frame["method"], frame["metric"], strict=True)
-    )
-    frame["levelled_down"] = [
-        attribute in flagged if isinstance(attribute, str) else bool(flagged)
-        for attribute, flagged in zip(frame["attribute"], flags, strict=True)
-    ]
-    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-    return render([Table("", TIDY_COLUMNS, rows)], "csv")

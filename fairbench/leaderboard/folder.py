@@ -11,7 +11,7 @@ from fairbench.support.writing import replacing
 MANIFEST = ".generated"
 # Only names that a build could have written, so that no entry can point outside the folder.
 _ENTRY = re.compile(
-    r"^([0-9a-f]{16}) ((?:figures/|tables/)?\w[\w.-]*\.(?:md|html|png|csv|tex))$", re.MULTILINE
+    r"^([0-9a-f]{16}) ((?:figures/|tables/)?\w[\w.-]*\.(?:md|html|png|svg|csv|tex))$", re.MULTILINE
 )
 
 

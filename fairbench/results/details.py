@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from fairbench.support.errors import unknown_name
 
-AUDIT_DETAILS = ("attributes", "groups", "comparisons")
-RUN_DETAILS = (*AUDIT_DETAILS, "criteria", "generators")
+AUDIT_DETAILS = ("findings", "metrics", "attributes", "groups", "calibration", "comparisons", "terms")
+RUN_DETAILS = (*AUDIT_DETAILS, "sites", "criteria", "generators")
 
 Details = str | Sequence[str]
 

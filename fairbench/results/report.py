@@ -1,101 +1,88 @@
 """What `fairbench.run` and `fairbench.audit` return: results, compared and ready to print."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from fairbench.results import score_tables
+from fairbench.contract.settings import expand_home
+from fairbench.results import presentation, terms, tidy
 from fairbench.results.details import RUN_DETAILS, Details, parse_details
+from fairbench.results.pages import formats
+from fairbench.results.pages.blocks import Block, Charts, Definitions, Heading, Page, Paragraph
+from fairbench.results.pages.charts import charts
+from fairbench.results.privacy import publish
 from fairbench.results.schema import Result
-from fairbench.scoring.comparison import Comparison, compare
-from fairbench.scoring.scores import Estimate, Scores
+from fairbench.results.section import Section
+from fairbench.results.storage import slug
+from fairbench.results.supplement import report_page
 from fairbench.support import tables
 from fairbench.support.tables import Format, Table
+from fairbench.support.writing import replacing
 
-DEFAULT_REFERENCES = ("erm", "compose")
-TIDY_KEYS = ("dataset", "task", "level", "method", "metric", "attribute", "group", "versus")
-TIDY_FIGURES = tuple(name for name in Estimate.model_fields if name != "replicates")
-TIDY_COLUMNS = (*TIDY_KEYS, *TIDY_FIGURES, "near_constant", "levelled_down")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-
-def reference_row(results: Sequence[Result], reference: str | None = None) -> str | None:
-    """The label of the row that the others are set against, found by label or else by method."""
-    for name in DEFAULT_REFERENCES if reference is None else (reference,):
-        for key in ("label", "method"):
-            if labels := [result.label for result in results if getattr(result, key) == name]:
-                return labels[0]
-    return None
-
-
-@dataclass(frozen=True)
-class Section:
-    """The results of one dataset, task and level."""
-
-    results: list[Result]
-    reference: str | None
-
-    @property
-    def rows(self) -> dict[str, Scores]:
-        return {result.label: result.scores for result in self.results}
-
-    @property
-    def place(self) -> dict[str, str | None]:
-        return self.results[0].model_dump(include={"dataset", "task", "level"})
-
-    @property
-    def title(self) -> str:
-        first = self.results[0]
-        facts = []
-        if cohort := first.cohort:
-            counts = {"patients": cohort.patients}
-            if first.level != "trial":
-                counts |= {"examples": cohort.examples, "positive": cohort.positives}
-            facts += [cohort.release, *(f"{count:,} {what}" for what, count in counts.items() if count)]
-        if first.run:
-            facts += [f"{first.run.folds} folds", f"preset {first.run.preset}"]
-        name = f"{first.dataset}: {first.task}" + (f", {first.level} level" if first.level else "")
-        return f"{name} ({', '.join(filter(None, facts))})" if facts else name
-
-    def compared(self) -> Comparison:
-        return compare(self.rows, reference_row(self.results, self.reference))
+MORE = "For more, add --show findings, groups, comparisons or terms."
 
 
 @dataclass(repr=False)
 class Report:
     results: list[Result]
     reference: str | None = None
-    """The method or label that the others are set against; by default `erm`, or `compose` for matching."""
+    """The method or label that the others are set against; by default `erm`, `compose`, or the first."""
     shown: tuple[str, ...] = ()
-    """The metrics in the tables; by default four headline ones. JSON, CSV and frames hold them all."""
+    """The metrics in the table, if not the usual ones. JSON, CSV and frames hold them all."""
     notes: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     """Why each method that has no result failed."""
     criteria: list[Table] = field(default_factory=list)
     """For matching, the criteria that are judged least evenly."""
 
+    def sections(self) -> list[Section]:
+        grouped: dict[tuple[str, str, str | None], list[Result]] = {}
+        for result in self.results:
+            grouped.setdefault((result.dataset, result.task, result.level), []).append(result)
+        return [Section(results, self.reference, self.shown) for results in grouped.values()]
+
     def tables(self, details: Details = ()) -> list[Table]:
-        """The headline table of each task, followed by the tables that `details` names."""
-        details, built = parse_details(details, RUN_DETAILS), []
-        for section in self._sections():
-            rows, comparison, cohort = section.rows, section.compared(), section.results[0].cohort
-            shown = self.shown or score_tables.default_columns(rows, section.results[0].kind)
-            headline = score_tables.headline_table(section.title, rows, comparison, shown)
-            built.append(_with_notes(headline, cohort.remarks if cohort else []))
-            if "attributes" in details:
-                built.append(score_tables.attribute_table("Gaps by attribute", rows, shown))
-            if "groups" in details:
-                built.append(score_tables.group_table("Groups", rows))
-            if "comparisons" in details and comparison.differences:
-                built.append(score_tables.comparison_table("Paired comparisons", rows, comparison, shown))
-        if self.notes:
-            last = built.pop() if built else Table("", [], [])
-            built.append(_with_notes(last, self.notes))
+        """Each task's table, followed by the tables that `details` names."""
+        blocks = (block for page in self._pages(parse_details(details, RUN_DETAILS)) for block in page.blocks)
+        return [block for block in blocks if isinstance(block, Table)]
+
+    def figures(self) -> dict[str, "Figure"]:
+        """Every picture as a matplotlib figure, by a name such as `ward--death.trade-off`."""
+        from fairbench.results.pages.drawing import draw
+
+        return {f"{_stem(s)}.{chart.name}": draw(chart) for s in self.sections() for chart in charts(s)}
+
+    def write(self, path: Path | str) -> Path:
+        """Write one self-contained HTML page, as `--report` does. It is as safe to share as a result file."""
+        from fairbench.results.pages.drawing import for_screen
+
+        pages = [report_page(section, _stem(section)) for section in self._published().sections()]
         if self.failures:
-            built.append(Table("Failed", ["Method", "Why"], list(self.failures.items())))
-        return built + self._run_tables(details)
+            pages[0] = replace(
+                pages[0],
+                blocks=[Paragraph(f"These did not finish: {'; '.join(self.failures)}."), *pages[0].blocks],
+            )
+        images = {name: for_screen(chart) for page in pages for name, chart in page.charts.items()}
+        with replacing(expand_home(path)) as partial:
+            partial.write_text(formats.as_html(pages, images), encoding="utf-8")
+        return expand_home(path)
+
+    def write_figures(self, folder: Path | str) -> None:
+        """Write every picture of the report as SVG and as PDF, as `--figures` does."""
+        from fairbench.results.pages.drawing import saved
+
+        for section in self._published().sections():
+            for chart, format in product(charts(section), ("svg", "pdf")):
+                with replacing(expand_home(folder) / f"{_stem(section)}.{chart.name}.{format}") as partial:
+                    partial.write_bytes(saved(chart, format))
 
     def render(self, format: Format | Literal["html"] = "text", details: Details = ()) -> str:
         details = parse_details(details, RUN_DETAILS)
@@ -104,20 +91,53 @@ class Report:
             content = self._as_json() | (json.loads(tables.render(extra, "json")) if extra else {})
             return json.dumps(content, indent=2, allow_nan=False)
         if format == "csv":
-            rows = [[row.get(column) for column in TIDY_COLUMNS] for row in self._tidy(details)]
-            return tables.render([Table("", TIDY_COLUMNS, rows), *extra], "csv")
-        return tables.render(self.tables(details), format)
+            rows = [[row.get(column) for column in tidy.TIDY_COLUMNS] for row in self._tidy(details)]
+            return tables.render([Table("", tidy.TIDY_COLUMNS, rows), *extra], "csv")
+        pages = self._pages(details, pictures=format == "html")
+        if format == "html":
+            from fairbench.results.pages.drawing import for_screen
+
+            images = {name: for_screen(chart) for page in pages for name, chart in page.charts.items()}
+            return formats.as_html(pages, images, whole=False)
+        blocks = [block for page in pages for block in page.blocks]
+        if format == "markdown":
+            return formats.as_markdown(Page("", "", blocks))
+        if format == "latex":
+            return formats.as_latex(blocks)
+        return formats.as_text(blocks if details else [*blocks, Paragraph(MORE)])
 
     def to_frame(self, details: Details = ()) -> pd.DataFrame:
-        """One row per method, metric and attribute, as fractions. Details add "groups" and "comparisons"."""
-        frame = pd.DataFrame(list(self._tidy(parse_details(details, RUN_DETAILS))), columns=TIDY_COLUMNS)
-        return frame.astype(dict.fromkeys(TIDY_FIGURES, float))
+        """One row per method, metric and attribute, as fractions.
+
+        `details` adds rows for any of "groups", "sites", "findings" and "comparisons".
+        """
+        frame = pd.DataFrame(self._tidy(parse_details(details, RUN_DETAILS)), columns=tidy.TIDY_COLUMNS)
+        return frame.astype(dict.fromkeys(tidy.TIDY_FIGURES, float))
 
     def __repr__(self) -> str:
         return self.render()
 
     def _repr_html_(self) -> str:
         return self.render("html")
+
+    def _pages(self, details: Sequence[str], *, pictures: bool = False) -> list[Page]:
+        """A page for each task, and a last one for what belongs to none."""
+        pages = []
+        for section in self.sections():
+            blocks: list[Block] = [Heading(section.name), *presentation.opening(section)]
+            if pictures:
+                blocks += [Definitions(terms.methods(section)), Charts(charts(section))]
+            blocks += [
+                presentation.DETAILS[name](section) for name in details if name in presentation.DETAILS
+            ]
+            pages.append(Page(_stem(section), "", blocks, terms.glossary(section)))
+        rest: list[Block] = [Paragraph(" ".join(self.notes))] if self.notes else []
+        if self.failures:
+            rest.append(Table("Failed", ["Method", "Why"], list(self.failures.items())))
+        return [*pages, Page("", "", [*rest, *self._run_tables(details)])]
+
+    def _published(self) -> "Report":
+        return Report(list(map(publish, self.results)), self.reference, self.shown)
 
     def _run_tables(self, details: Sequence[str]) -> list[Table]:
         """The tables that only a run has. They hold no scores, so JSON and CSV carry them as they are."""
@@ -126,55 +146,20 @@ class Report:
             built.append(_generator_table(self.results))
         return built
 
-    def _sections(self) -> list[Section]:
-        grouped: dict[tuple[str, str, str | None], list[Result]] = {}
-        for result in self.results:
-            grouped.setdefault((result.dataset, result.task, result.level), []).append(result)
-        return [Section(results, self.reference) for results in grouped.values()]
-
     def _as_json(self) -> dict[str, Any]:
-        results, comparisons = [], []
-        for section in self._sections():
-            comparison = section.compared()
-            comparisons += [section.place | asdict(difference) for difference in comparison.differences]
-            results += [
-                {
-                    **result.model_dump(mode="json", exclude={"format_version", "scores"}),
-                    **result.scores.model_dump(mode="json", exclude=_FOR_PAIRING),
-                    "reference": comparison.reference,
-                    "levelled_down": comparison.levelled_down.get(result.label, {}),
-                }
-                for result in section.results
-            ]
-        return {
-            "results": results,
-            "comparisons": comparisons,
-            "notes": self.notes,
-            "failures": self.failures,
+        parts = [tidy.as_json(section) for section in self.sections()]
+        joined = {
+            key: [entry for part in parts for entry in part[key]]
+            for key in ("results", "comparisons", "attribute_comparisons")
         }
+        return joined | {"notes": self.notes, "failures": self.failures}
 
-    def _tidy(self, details: Sequence[str]) -> Iterator[dict[str, Any]]:
-        for section in self._sections():
-            comparison = section.compared()
-            for label, scores in section.rows.items():
-                shared = section.place | {"method": label, "near_constant": scores.near_constant}
-                rows = _tidy_metrics(scores, comparison.levelled_down.get(label, {}))
-                if "groups" in details:
-                    rows += _tidy_groups(scores)
-                if "comparisons" in details:
-                    rows += [
-                        asdict(difference) | {"versus": difference.second, "value": difference.difference}
-                        for difference in comparison.differences
-                        if difference.first == label
-                    ]
-                yield from (shared | row for row in rows)
+    def _tidy(self, details: Sequence[str]) -> list[dict[str, Any]]:
+        return [row for section in self.sections() for row in tidy.tidy_rows(section, details)]
 
 
-_FOR_PAIRING: dict[str, Any] = {
-    "pairing": True,
-    "metrics": {"__all__": {"replicates": True, "by_attribute": {"__all__": {"replicates"}}}},
-    "groups": {"__all__": {"replicates"}},
-}
+def _stem(section: Section) -> str:
+    return slug(section.first.dataset, section.first.task, section.first.level) or "report"
 
 
 def _generator_table(results: Sequence[Result]) -> Table:
@@ -187,26 +172,3 @@ def _generator_table(results: Sequence[Result]) -> Table:
     )
     header = ["Dataset", "Task", "Generator", "Check", "Value"]
     return Table("The generators' own checks, averaged over folds", header, list(rows))
-
-
-def _with_notes(table: Table, notes: Sequence[str]) -> Table:
-    return Table(table.title, table.header, table.rows, [*table.notes, *notes])
-
-
-def _tidy_metrics(scores: Scores, levelled: Mapping[str, Sequence[str]]) -> list[dict[str, Any]]:
-    rows = []
-    for name, metric in scores.metrics.items():
-        rows.append(dict(metric) | {"metric": name, "levelled_down": name in levelled})
-        rows += [
-            dict(part) | {"metric": name, "attribute": each, "levelled_down": each in levelled.get(name, ())}
-            for each, part in metric.by_attribute.items()
-        ]
-    return rows
-
-
-def _tidy_groups(scores: Scores) -> list[dict[str, Any]]:
-    return [
-        {"metric": name, "attribute": group.attribute, "group": group.group, "value": getattr(group, name)}
-        for group in scores.groups
-        for name in ("rows", "events", "mean_score", *score_tables.GROUP_FIGURES)
-    ]

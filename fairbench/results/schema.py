@@ -15,13 +15,15 @@ class GroupSize(Record):
     examples: Count
     positives: Count
     patients: Count = None
-    """Tells which groups to hide where a patient has many examples. It is never written to a file."""
+    """Tells which groups to hide where a patient has many examples. A private cohort never publishes it."""
 
 
 class CohortSummary(Record):
     kind: TaskKind
     simulated: bool
     release: str
+    task: str = ""
+    """What is predicted, in a sentence."""
     fingerprint: str
     """A hash of the cohort's content, whatever folder it was read from."""
     patients: Count
@@ -38,6 +40,10 @@ class CohortSummary(Record):
 
 class PluginUse(Record):
     version: str
+    summary: str = ""
+    caveat: str = ""
+    colour: str = Field("", pattern=r"^(#[0-9a-fA-F]{6})?$")
+    """For a method: what it is, how it departs from its source, and how figures draw it."""
     settings: dict[str, JsonValue]
 
 
@@ -51,6 +57,7 @@ class Provenance(Record):
     """The number of test parts in each repeat."""
     repeats: int = 1
     min_count: int
+    intersect: list[str] = Field(default_factory=list)
     trials: int
     tuned: list[dict[str, JsonValue]]
     """The settings that tuning chose in each fold."""
@@ -79,6 +86,15 @@ class Decisions(Record):
     """In an audit, the score at or above which a row is flagged."""
 
 
+class FrontierPoint(Record):
+    """The method at another value of the setting that trades sensitivity for a smaller gap."""
+
+    setting: float
+    sensitivity: float
+    gaps: dict[str, float]
+    """The excess of each gap, as a mean over the attributes."""
+
+
 class Result(Record):
     format_version: Literal[1, 2] = 2
     dataset: str
@@ -87,8 +103,11 @@ class Result(Record):
     label: str
     """The row's name: the method, with its attribute and any setting that the user changed."""
     level: Literal["criterion", "trial"] | None = None
+    open: bool = False
+    """The patients are simulated or public, so the result is published exactly."""
     decisions: Decisions = Decisions(operating_point=None)
     scores: Scores
+    frontier: list[FrontierPoint] = Field(default_factory=list)
     cohort: CohortSummary | None = None
     run: Provenance | None = None
     """An audit has neither `cohort` nor `run`."""

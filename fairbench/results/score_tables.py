@@ -1,175 +1,281 @@
-"""Tables of scores, for reports and leaderboards. `rows` maps each row's name to its scores."""
+"""The tables of a section's scores. Every entry is a figure or a word."""
 
 from collections.abc import Mapping, Sequence
 
-from fairbench.contract.plugins import TaskKind
-from fairbench.discovery.registry import installed
-from fairbench.results.sentences import cautions, findings, points
-from fairbench.scoring.comparison import Comparison, attributes_above_chance
-from fairbench.scoring.scores import LEVEL, Estimate, GroupScore, MetricScore, Scores
+from fairbench.results import setting
+from fairbench.results.section import Section
+from fairbench.results.verdicts import finding_sentence
+from fairbench.results.wording import figure, interval, p_value, points, with_interval
+from fairbench.scoring.comparison import Difference, attributes_above_chance
+from fairbench.scoring.scores import GroupScore, Measured, MetricScore
 from fairbench.support.tables import Entry, Table
 
-Rows = Mapping[str, Scores]
-
-GROUP_FIGURES = {
+MOST_ATTRIBUTES, MOST_SITES = 6, 6
+GROUP_RATES = {
     "selection_rate": "Flagged",
-    "tpr": "TPR",
-    "fpr": "FPR",
+    "tpr": "Sensitivity",
+    "fpr": "False alarms",
     "ppv": "PPV",
     "accuracy": "Accuracy",
-    "calibration": "Calibration",
+}
+GROUP_CALIBRATION = {
+    "calibration": "Risk overstated by",
+    "calibration_slope": "Slope",
+    "calibration_intercept": "Intercept",
     "net_benefit": "Net benefit",
 }
+UNSCALED = ("calibration_slope", "calibration_intercept")
+TIMES_100 = "Figures are x 100, with 95% intervals in brackets."
+
+Columns = dict[str, list[Entry]]
 
 
-def default_columns(rows: Rows, kind: TaskKind) -> tuple[str, ...]:
-    return tuple(described(rows, installed().headline_metrics(kind)) or described(rows))
+def summary_table(section: Section) -> Table:
+    """Utility beside each attribute's gap; or, if the user named metrics, those with their intervals."""
+    if section.shown:
+        return metric_table(section, section.headline, "")
+    columns: Columns = {"Method": list(section.rows)}
+    for name in section.headline:
+        if name != section.gap:
+            metric = section.metrics[name]
+            columns[metric.label] = [
+                figure(found and found.leading, scaled=metric.in_points) for found in _each(section, name)
+            ]
+    columns |= _workload(section)
+    notes = []
+    if gap := section.gap:
+        gaps, attributes = _each(section, gap), list(section.metrics[gap].by_attribute)
+        for attribute in attributes[:MOST_ATTRIBUTES]:
+            parts = [found and found.by_attribute.get(attribute) for found in gaps]
+            columns[f"{attribute} gap"] = [figure(part and part.leading) for part in parts]
+        if len(attributes) > 1:
+            columns["Mean gap"] = [figure(found and found.leading) for found in gaps]
+        if any(found and found.leading.low is not None for found in gaps):
+            columns["Gap is"] = [_reality(found) for found in gaps]
+        if section.reference and section.comparison.differences:
+            columns[f"Against {section.reference}"] = [_against(section, row, gap) for row in section.rows]
+        notes.append(f"Figures are x 100. {gap_meaning(section)}")
+    return _table("", columns, notes)
 
 
-def described(rows: Rows, names: Sequence[str] | None = None) -> dict[str, MetricScore]:
-    """One score of each named metric that some row has, to read its label and kind from."""
-    present = {name: metric for scores in rows.values() for name, metric in scores.metrics.items()}
-    return present if names is None else {name: present[name] for name in names if name in present}
+def gap_meaning(section: Section) -> str:
+    gap = section.metrics[str(section.gap)]
+    where = "would differ on new patients (the excess of" if gap.excess else "differ among those tested ("
+    return f"A gap is how many points groups' rates {where} {gap.label}); lower is fairer.".replace("( ", "(")
 
 
-def headline_table(title: str, rows: Rows, comparison: Comparison, shown: Sequence[str]) -> Table:
-    metrics = described(rows, shown)
-    resampled = any(scores.resamples for scores in rows.values())
-    flagged = {name for name, scores in rows.items() if scores.near_constant} | set(comparison.levelled_down)
-    columns = [
-        [f"{name} !" if name in flagged else name for name in rows],
-        *(_column(rows, comparison, metric) for metric in metrics),
+def metric_table(section: Section, names: Sequence[str], title: str) -> Table:
+    columns: Columns = {"Method": list(section.rows)}
+    for name in names:
+        metric = section.metrics[name]
+        heading = f"Excess {metric.label}" if metric.excess else metric.label
+        columns[heading] = [
+            with_interval(found and found.leading, scaled=metric.in_points) for found in _each(section, name)
+        ]
+        if metric.excess:
+            columns[f"Pooled {metric.label}"] = [figure(found) for found in _each(section, name)]
+    unscaled = [section.metrics[name].label for name in names if not section.metrics[name].in_points]
+    note = TIMES_100 + (f" {' and '.join(unscaled)}: not x 100." if unscaled else "")
+    return _table(title, columns | _workload(section), [note])
+
+
+def every_metric_table(section: Section) -> Table:
+    rows = [
+        [
+            metric.label,
+            label,
+            figure(found, scaled=found.in_points),
+            interval(found, scaled=found.in_points),
+            with_interval(found.excess) or "",
+        ]
+        for name, metric in section.metrics.items()
+        for label, found in zip(section.rows, _each(section, name), strict=True)
+        if found
     ]
-    header = [m.label + " [chance]" * (m.kind == "gap" and resampled) for m in metrics.values()]
-    legend = ["Figures are x 100" + ", with (95% intervals)" * resampled + "."]
-    if any(metric.kind == "gap" for metric in metrics.values()):
-        legend[0] += " Gaps are means over attributes; lower is better."
-        if resampled:
-            legend.append(
-                "[chance] is the gap that a fair model would show here. * Above chance (p <= 0.05)."
+    for result in section.results:
+        if carried := result.decisions.carried:
+            rows.append(
+                ["Flagged by the training threshold", result.label, figure(carried), interval(carried), ""]
             )
-    if comparison.reference is not None and comparison.differences:
-        legend.append(f"+ Better, - worse than {comparison.reference}, after correction. No mark is a tie.")
-    notes = [*legend, *findings(rows, comparison, metrics), *cautions(rows, metrics)]
-    return Table(title, ["Method", *header], list(zip(*columns, strict=True)), notes)
+    notes = ["Figures are x 100, but for calibration's slope and intercept. A gap's value pools the folds."]
+    return Table("Every metric", ["Metric", "Method", "Value", "95% interval", "Excess"], rows, notes)
 
 
-def attribute_table(title: str, rows: Rows, shown: Sequence[str]) -> Table:
-    gaps = described(rows, shown)
-    gaps = gaps if any(metric.kind == "gap" for metric in gaps.values()) else described(rows)
+def finding_table(section: Section) -> Table:
+    rows = [
+        [label, finding_sentence(finding, section.first.level), p_value(finding.p_value)]
+        for label, scores in section.rows.items()
+        for finding in scores.findings or ()
+    ]
+    note = "p is corrected for all of a method's groups, rates and attributes. The intervals are not."
+    return Table("Findings", ["Method", "Finding", "p"], rows, [note if rows else "There are none."])
+
+
+def attribute_table(section: Section) -> Table:
     lines: list[list[Entry]] = []
-    for metric in gaps:
-        for name, scores in rows.items():
-            if gap := scores.metrics.get(metric):
-                above = attributes_above_chance(gap)
-                lines += [
+    shown = [name for name in section.headline if section.metrics[name].kind == "gap"]
+    for name in shown or [name for name, metric in section.metrics.items() if metric.kind == "gap"]:
+        for label, gap in zip(section.rows, _each(section, name), strict=True):
+            for attribute, part in gap.by_attribute.items() if gap else ():
+                assert gap
+                above = "yes" if attribute in attributes_above_chance(gap) else "no"
+                chance, widest, detectable = (
+                    points(x, part.step) for x in (part.chance, part.max_difference, part.detectable)
+                )
+                lines.append(
                     [
-                        *(
-                            gap.label,
-                            name,
-                            attribute,
-                            points(part.value),
-                            _interval(part),
-                            points(part.chance),
-                        ),
-                        *(p_value(part.p_value), "*" * (attribute in above)),
-                        *(points(part.max_difference), points(part.detectable)),
+                        gap.label,
+                        label,
+                        attribute,
+                        with_interval(part.excess),
+                        with_interval(part),
+                        chance,
+                        p_value(part.p_value),
+                        above if part.p_value else None,
+                        widest,
+                        detectable,
                     ]
-                    for attribute, part in gap.by_attribute.items()
-                ]
+                )
     header = [
         "Gap",
         "Method",
         "Attribute",
-        "Value",
-        "95% interval",
-        "Chance",
+        "Excess",
+        "Pooled",
+        "By chance",
         "p",
-        "",
-        "Max-min",
+        "Above chance",
+        "Widest",
         "Detectable",
     ]
     notes = [
-        "* Above chance, after correction for the number of attributes. p is before that correction.",
-        "Max-min: the widest difference in a rate. Detectable: the true gap found about four times in five.",
+        TIMES_100,
+        "Pooled is the gap among those tested, and By chance is what a fair model would show there.",
+        "Above chance allows for the number of attributes; p does not.",
+        "Widest is the largest difference in a rate. Detectable is the true gap found about four times in "
+        "five.",
     ]
-    return Table(title, header, lines, notes)
+    return Table("Gaps by attribute", header, lines, notes)
 
 
-def group_table(title: str, rows: Rows) -> Table:
-    lines = [
-        [name, group.attribute, group.group, group.rows, group.events, *_group_figures(group)]
-        for name, scores in rows.items()
-        for group in scores.groups
-    ]
-    header = ["Method", "Attribute", "Group", "Rows", "Events", *GROUP_FIGURES.values()]
+def group_table(section: Section) -> Table:
+    table = _by_group(
+        section, {label: s.groups for label, s in section.rows.items()}, GROUP_RATES, ranked=True
+    )
+    return Table("Rates by group", table.header, table.rows, [TIMES_100, *_banding(section)])
+
+
+def calibration_table(section: Section) -> Table:
+    groups = {label: [*filter(None, [s.overall]), *s.groups] for label, s in section.rows.items()}
+    table = _by_group(section, groups, GROUP_CALIBRATION, ranked=False)
     notes = [
-        "Calibration: mean score less the share of events; above zero, risk is overstated.",
-        "? Rests on too few rows or patients, and is left out of the gaps.",
+        "Risk overstated by: the mean score less the share of events, x 100.",
+        "Right risks have slope 1 and intercept 0. Below those, risks are too extreme and too high.",
     ]
-    if risk := next(filter(None, (scores.net_benefit_threshold for scores in rows.values())), None):
-        notes.insert(1, f"Net benefit: true less weighted false positives per 100 rows, at risk {risk:g}.")
-    if len(rows) == 1:
-        return Table(title, header[1:], [line[1:] for line in lines], notes)
-    return Table(title, header, lines, notes)
+    if risk := section.first.scores.net_benefit_threshold:
+        notes.append(f"Net benefit: true less weighted false positives per 100 rows, at a risk of {risk:g}.")
+    return Table("Calibration by group", table.header, table.rows, notes)
 
 
-def comparison_table(title: str, rows: Rows, comparison: Comparison, shown: Sequence[str]) -> Table:
+def site_table(section: Section, *, brief: bool = False) -> Table:
+    """Every site under every method; or, if `brief`, the largest sites under the reference."""
+    sites = {label: sorted(s.sites, key=lambda site: -(site.rows or 0)) for label, s in section.rows.items()}
+    title, total = "Figures by site", len(sites[section.anchor])
+    if brief:
+        sites = {section.anchor: sites[section.anchor][:MOST_SITES]}
+        which = f"The {MOST_SITES} largest of {total} sites" if total > MOST_SITES else "Each site"
+        title = f"{which}, under {section.anchor}"
+    rates = {name: GROUP_RATES[name] for name in ("selection_rate", "tpr")}
+    table = _by_group(section, sites, rates if brief else GROUP_RATES, ranked=True)
+    kept = [place for place, name in enumerate(table.header) if name not in ("Attribute", "Too small for")]
+    header = ["Site" if table.header[place] == "Group" else table.header[place] for place in kept]
+    return Table(
+        title, header, [[row[place] for place in kept] for row in table.rows], [] if brief else [TIMES_100]
+    )
+
+
+def comparison_table(section: Section) -> Table:
+    def line(d: Difference) -> list[Entry]:
+        metric = section.rows[d.first].metrics[d.metric]
+        size, low, high = (
+            points(x, metric.leading.step, scaled=metric.in_points) for x in (d.difference, d.low, d.high)
+        )
+        name = (f"Excess {metric.label}" if metric.excess else metric.label) + (
+            f" by {d.attribute}" if d.attribute else ""
+        )
+        return [name, d.first, d.second, size, f"{low} to {high}", p_value(d.p_value), d.winner or "unclear"]
+
+    comparison = section.comparison
+    tests = [d for d in (*comparison.differences, *comparison.by_attribute) if d.metric in section.headline]
+    notes = [
+        "A difference is the method less the one it is against, x 100, on the same patients and folds.",
+        "p is corrected within each metric, and the intervals are not. Both allow for training where there "
+        "are folds.",
+    ]
+    header = ["Metric", "Method", "Against", "Difference", "95% interval", "p", "Better"]
+    return Table("Paired comparisons", header, list(map(line, tests)), notes)
+
+
+def _by_group(
+    section: Section, groups: Mapping[str, Sequence[GroupScore]], figures: Mapping[str, str], *, ranked: bool
+) -> Table:
+    if ranked:
+        names = dict.fromkeys(name for some in groups.values() for group in some for name in group.metrics)
+        figures = {name: section.metrics[name].label for name in names if name in section.metrics} | dict(
+            figures
+        )
     lines = [
         [
-            *(metric.label, d.first, d.second, points(d.difference), f"{points(d.low)} to {points(d.high)}"),
-            *(p_value(d.p_value), d.winner or "tie"),
+            *(label, group.attribute, group.group or "Everyone", group.rows, group.events),
+            *(with_interval(group.figure(name), scaled=name not in UNSCALED) for name in figures),
+            ", ".join(GROUP_RATES[rate].lower() for rate in group.too_small_for if rate in GROUP_RATES),
         ]
-        for name, metric in described(rows, shown).items()
-        for d in comparison.differences
-        if d.metric == name
+        for label, some in groups.items()
+        for group in some
     ]
-    notes = [
-        "First less second, on the same resamples of patients. Gaps are net of chance.",
-        f"p is corrected (Holm) for all {len(comparison.differences):,} comparisons; intervals are not.",
-    ]
-    return Table(
-        title, ["Metric", "First", "Second", "Difference", "95% interval", "p", "Better"], lines, notes
-    )
+    header = ["Method", "Attribute", "Group", "Rows", "Events", *figures.values(), "Too small for"]
+    start = 1 if len(groups) == 1 else 0
+    return Table("", header[start:], [line[start:] for line in lines])
 
 
-def p_value(value: float | None) -> str | None:
-    return None if value is None else f"{max(value, 0.001):.3f}"
+def _banding(section: Section) -> list[str]:
+    note = "Counts are in bands of ten. n/a is undefined, or withheld because a count is 10 or less."
+    return [note] if section.first.scores.banded else []
 
 
-def _interval(estimate: Estimate) -> str | None:
-    return None if estimate.low is None else f"{points(estimate.low)}-{points(estimate.high)}"
-
-
-def _column(rows: Rows, comparison: Comparison, metric: str) -> list[str | None]:
-    """Cells whose parts line up down the column."""
-    parts = {}
-    for name, scores in rows.items():
-        score = scores.metrics.get(metric)
-        if score is None or score.value is None:
-            continue
-        marks = "*" * (score.p_value is not None and score.p_value <= LEVEL)
-        if (reference := comparison.reference) is not None:
-            marks += "+" * comparison.beats(name, reference, metric) + "-" * comparison.beats(
-                reference, name, metric
-            )
-        interval = "" if score.low is None else f" ({_interval(score)})"
-        parts[name] = (
-            points(score.value),
-            marks,
-            interval,
-            "" if score.chance is None else f" [{points(score.chance)}]",
-        )
-    marks_width, interval_width, chance_width = (
-        max((len(part[index] or "") for part in parts.values()), default=0) for index in (1, 2, 3)
-    )
-    cells = {
-        name: f"{value}{marks:<{marks_width}}{interval:>{interval_width}}{chance:>{chance_width}}"
-        for name, (value, marks, interval, chance) in parts.items()
+def _workload(section: Section) -> Columns:
+    if not setting.workloads_differ(section):
+        return {}
+    overall = setting.shares_flagged(section)
+    return {
+        "Flagged": [
+            figure(overall[label].figure("selection_rate")) if label in overall else None
+            for label in section.rows
+        ]
     }
-    return [cells.get(name) for name in rows]
 
 
-def _group_figures(group: GroupScore) -> list[Entry]:
-    figures = {name: points(getattr(group, name)) for name in GROUP_FIGURES}
-    return [text and text + "?" * (name in group.too_small_for) for name, text in figures.items()]
+def _each(section: Section, metric: str) -> list[MetricScore | None]:
+    return [scores.metrics.get(metric) for scores in section.rows.values()]
+
+
+def _reality(gap: Measured | None) -> str | None:
+    if gap is None or gap.leading.low is None:
+        return None
+    return "real" if gap.leading.low > 0 else "unclear"
+
+
+def _against(section: Section, row: str, gap: str) -> str | None:
+    if row == section.reference:
+        return "reference"
+    if section.rows[row].near_constant:
+        return "constant"
+    if (test := section.comparison.between(row, str(section.reference), gap)) is None:
+        return None
+    if test.winner == row:
+        return "levels down" if row in section.comparison.levelling else "fairer"
+    return "less fair" if test.winner else "unclear"
+
+
+def _table(title: str, columns: Columns, notes: Sequence[str]) -> Table:
+    return Table(title, list(columns), list(zip(*columns.values(), strict=True)), notes)

@@ -1,4 +1,4 @@
-"""Result files: written with small counts hidden, and read as if a stranger wrote them."""
+"""Result files: written in their published form, and read as if a stranger wrote them."""
 
 import json
 import re
@@ -21,12 +21,12 @@ FORMAT_VERSION = Result.model_fields["format_version"].default
 LARGEST_FILE_MB = 5
 DEEPEST_NESTING = 20
 LARGEST_NUMBER = 1e12
-SHARED_OPTIONS = ("preset", "split", "folds", "repeats", "seed", "min_count", "trials")
+SHARED_OPTIONS = ("preset", "split", "folds", "repeats", "seed", "min_count", "intersect", "trials")
 DECIMALS = 6
 LONGEST_SLUG = 48
 # Below this depth a value takes one line: a metric's figures for one attribute, a group, a setting.
 SPREAD: dict[str, Any] = {
-    "scores": {"metrics": {"*": {"by_attribute": {}}}, "groups": {}},
+    "scores": {"metrics": {"*": {"by_attribute": {}}}, "groups": {}, "sites": {}, "findings": {}},
     "cohort": {"flow": {}, "groups": {}},
     "run": {"plugins": {}, "tuned": {}},
 }
@@ -179,8 +179,9 @@ def _require_sense(result: Result) -> None:
         raise ValueError("its command is not a `fairbench run`")
     limits = {name: plugin.limits for name, plugin in installed().of_kind("metric").items()}
     for name, metric in result.scores.metrics.items():
-        for estimate in (metric, *metric.by_attribute.values()):
-            figures = [getattr(estimate, field) for field in ("value", "low", "high", "chance")]
+        parts = (metric, *metric.by_attribute.values())
+        for estimate in (*parts, *(part.excess for part in parts if part.excess)):
+            figures = [getattr(estimate, field, None) for field in ("value", "low", "high", "chance")]
             lowest, highest = limits.get(name) or (-LARGEST_NUMBER, LARGEST_NUMBER)
             if not all(lowest <= figure <= highest for figure in figures if figure is not None):
                 raise ValueError(f"{name} lies outside {lowest:g} to {highest:g}")

@@ -46,7 +46,7 @@ class Collector:
     def summary(self) -> CohortSummary:
         task = self.task
         summary = summarise(task.cohort, task.task, task.fingerprint, simulated=task.source.simulated)
-        return summary.model_copy(update={"left_out": task.split.left_out})
+        return summary.model_copy(update={"left_out": task.split.left_out, "task": task.task.summary})
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -68,7 +68,13 @@ class Collector:
             Use.of(metric).model_dump() for metric in self.plan.metrics if metric.plugin.name in self.metrics
         ]
         return cache.digest(
-            metrics, study.rule, study.smallest_group, study.intersect, source_digest(__name__)
+            metrics,
+            self.task.open,
+            study.split,
+            study.rule,
+            study.smallest_group,
+            study.intersect,
+            source_digest(__name__),
         )
 
     def predictions(self, row: Row) -> dict[str, np.ndarray]:
@@ -80,12 +86,14 @@ class Collector:
         key = cache.digest([cell.key for cell in row.cells], self.scoring_key)
         stored = cache.entry("scores", key, lambda folder: self._score(row, folder)) / "scores.json"
         run = provenance(self.plan, self.task, row, [stored_details(cell) for cell in row.cells])
+        run = run.model_copy(update={"intersect": list(self.study.intersect)})
         for scored in json.loads(stored.read_bytes()):
             yield Result(
                 dataset=self.task.source.name,
                 task=self.task.task.name,
                 method=row.method,
                 label=row_label(self.plan, row),
+                open=self.task.open,
                 cohort=self.summary,
                 run=run,
                 **scored,
@@ -112,6 +120,7 @@ class Collector:
                 seed=study.seed,
                 intersections=study.intersect,
                 risk_threshold=self.point.target if self.point.rule == "risk" and level is None else None,
+                private=not self.task.open,
             )
             scored.append({"level": level, "decisions": decisions, "scores": scores.model_dump(mode="json")})
         (folder / "scores.json").write_text(json.dumps(scored))

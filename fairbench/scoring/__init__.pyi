@@ -1,4 +1,5 @@
 from .building import build_metrics as build_metrics
+from .calibration import calibration_terms as calibration_terms
 from .comparison import Comparison as Comparison
 from .comparison import Difference as Difference
 from .comparison import compare as compare
@@ -20,6 +21,7 @@ from .observed import Outcomes as Outcomes
 from .observed import Predictions as Predictions
 from .scores import AttributeScore as AttributeScore
 from .scores import Estimate as Estimate
+from .scores import Finding as Finding
 from .scores import GroupScore as GroupScore
 from .scores import MetricScore as MetricScore
 from .scores import Scores as Scores

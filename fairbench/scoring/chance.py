@@ -23,9 +23,15 @@ class Null:
     def __init__(self, counts: Counts) -> None:
         self._counts = counts
         self._dealt: dict[Rate, np.ndarray] = {}
+        self._drawn: dict[tuple[Rate, ...], np.ndarray] = {}
 
-    def rates(self, rates: Sequence[Rate]) -> np.ndarray:
+    def rates(self, rates: tuple[Rate, ...]) -> np.ndarray:
         """`[resamples, rates, groups + 1]`, jointly over the attributes, with the overall rate last."""
+        if rates not in self._drawn:
+            self._drawn[rates] = self._draw(rates)
+        return self._drawn[rates]
+
+    def _draw(self, rates: tuple[Rate, ...]) -> np.ndarray:
         counts = self._counts
         events, rows = np.stack([rate.counts(counts.quadrants) for rate in rates], axis=1)
         overall, sizes = events[:, -1:] / rows[:, -1:], rows[:, :-1]

@@ -1,15 +1,12 @@
 """Paired comparisons of methods, from their stored scores alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from scipy.special import stdtrit
-
-from fairbench.scoring.levelling import levelled_down
+from fairbench.scoring.levelling import Levelling, levelled_down
 from fairbench.scoring.paired import estimate_change, holm
-from fairbench.scoring.resampling import TAIL
-from fairbench.scoring.scores import LEVEL, MetricScore, Scores
+from fairbench.scoring.scores import LEVEL, Measured, MetricScore, Scores
 
 
 @dataclass(frozen=True)
@@ -17,15 +14,17 @@ class Difference:
     metric: str
     first: str
     second: str
+    """The reference, if it is one of the two."""
     difference: float
-    """The first less the second; for a gap, each net of its chance level."""
+    """The first less the second; for a gap, in its excess."""
     low: float
     high: float
     """A 95% interval for this difference alone."""
     p_value: float
-    """Holm-corrected for every comparison made."""
+    """Holm-corrected within the metric."""
     winner: str | None
     """None is a tie."""
+    attribute: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,20 @@ class Comparison:
     rows: tuple[str, ...]
     reference: str | None
     differences: tuple[Difference, ...]
-    levelled_down: Mapping[str, Mapping[str, Sequence[str]]]
-    """For each flagged row, the gaps that it levelled down and on which attributes."""
+    by_attribute: tuple[Difference, ...]
+    """Each row's gaps against the reference's, attribute by attribute."""
+    levelling: Mapping[str, Sequence[Levelling]]
+    """For each row that levels down, where it does."""
+
+    @property
+    def levelled_down(self) -> dict[str, dict[str, list[str]]]:
+        """For each such row, the gaps that it levelled down and on which attributes."""
+        found: dict[str, dict[str, list[str]]] = {}
+        for row, cases in self.levelling.items():
+            for case in cases:
+                for gap in case.gaps:
+                    found.setdefault(row, {}).setdefault(gap, []).append(case.attribute)
+        return found
 
     def between(self, one: str, other: str, metric: str) -> Difference | None:
         """None if the two could not be compared."""
@@ -54,27 +65,30 @@ class Comparison:
 
 
 def compare(rows: Mapping[str, Scores], reference: str | None = None) -> Comparison:
-    """Test every pair of rows on every metric. Rows that saw different resamples are not compared."""
+    """Test every pair of rows on every metric. Rows that saw different resamples are not compared.
+
+    Tests against the reference are corrected for each other. The rest are corrected for all of a metric's.
+    """
     reference = reference if reference in rows else None
-    tests = [
-        test
-        for first, second in combinations(rows, 2)
-        if _paired(rows[first], rows[second])
-        for metric in rows[first].metrics
-        if (test := _test(metric, first, second, rows))
-    ]
-    corrected = holm([test.p_value for test in tests])
-    differences = tuple(
-        replace(test, p_value=p_value, winner=test.winner if p_value <= LEVEL else None)
-        for test, p_value in zip(tests, corrected, strict=True)
-    )
-    levelled = {
-        name: gaps
-        for name, scores in rows.items()
-        if reference is not None and _paired(scores, rows[reference])
-        if (gaps := levelled_down(scores, rows[reference]))
+    ordered = sorted(rows, key=lambda name: name == reference)
+    pairs = [pair for pair in combinations(ordered, 2) if _paired(*map(rows.__getitem__, pair))]
+    differences, by_attribute = [], []
+    for metric in dict.fromkeys(name for scores in rows.values() for name in scores.metrics):
+        tests = [test for pair in pairs if (test := _test(metric, *pair, rows))]
+        against = [test for test in tests if test.second == reference]
+        differences += [*_corrected(against), *(d for d in _corrected(tests) if d.second != reference)]
+        by_attribute += _corrected(
+            _test(metric, test.first, test.second, rows, attribute)
+            for test in against
+            for attribute in rows[test.first].metrics[metric].by_attribute
+        )
+    levelling = {
+        first: cases
+        for first, second in pairs
+        if second == reference
+        if (cases := levelled_down(rows[first], rows[second]))
     }
-    return Comparison(tuple(rows), reference, differences, levelled)
+    return Comparison(tuple(rows), reference, tuple(differences), tuple(by_attribute), levelling)
 
 
 def attributes_above_chance(gap: MetricScore) -> list[str]:
@@ -89,16 +103,26 @@ def _paired(one: Scores, other: Scores) -> bool:
     return one.pairing is not None and (one.pairing, one.min_count) == (other.pairing, other.min_count)
 
 
-def _test(metric: str, first: str, second: str, rows: Mapping[str, Scores]) -> Difference | None:
-    one, other = rows[first].metrics[metric], rows[second].metrics.get(metric)
-    if one.higher_is_better is None:
+def _corrected(tests: Iterable[Difference | None]) -> list[Difference]:
+    made = [test for test in tests if test]
+    return [
+        replace(test, p_value=p_value, winner=test.winner if p_value <= LEVEL else None)
+        for test, p_value in zip(made, holm([test.p_value for test in made]), strict=True)
+    ]
+
+
+def _test(
+    metric: str, first: str, second: str, rows: Mapping[str, Scores], attribute: str | None = None
+) -> Difference | None:
+    one, other = rows[first].metrics.get(metric), rows[second].metrics.get(metric)
+    if one is None or other is None or one.label != other.label or one.higher_is_better is None:
         return None
-    if other is None or one.label != other.label or not (measured := estimate_change(one, other)):
+    ours: Measured | None = one.by_attribute.get(attribute) if attribute else one
+    theirs: Measured | None = other.by_attribute.get(attribute) if attribute else other
+    if not (
+        ours and theirs and (change := estimate_change(ours.leading, theirs.leading, rows[first].repeats))
+    ):
         return None
-    net = replace(measured, size=measured.size - (one.chance or 0) + (other.chance or 0))
-    # Noise adds less than the chance level to a real gap. Taking all of it off would favour the noisier
-    # method, so a difference must hold both net of chance and as measured.
-    p_value = max(net.p_value, measured.p_value) if net.size * measured.size > 0 else 1.0
-    margin = float(stdtrit(net.freedom, 1 - TAIL)) * net.error
-    ahead = first if (net.size > 0) == one.higher_is_better else second
-    return Difference(metric, first, second, net.size, net.size - margin, net.size + margin, p_value, ahead)
+    ahead = first if (change.size > 0) == one.higher_is_better else second
+    low, high = change.size - change.margin, change.size + change.margin
+    return Difference(metric, first, second, change.size, low, high, change.p_value, ahead, attribute)

@@ -8,19 +8,19 @@ import numpy as np
 
 from fairbench.scoring.chance import Null
 from fairbench.scoring.counts import Counts
+from fairbench.scoring.excess import Square, excess
+from fairbench.scoring.family import Family
 from fairbench.scoring.metrics import Gap, binary
 from fairbench.scoring.resampling import (
     STORED,
-    STORED_FOR_PARTS,
     TAIL,
     bounds,
     defined,
     fold_sd,
-    pack,
     quantile,
     rounded,
 )
-from fairbench.scoring.scores import LEVEL, AttributeScore, MetricScore
+from fairbench.scoring.scores import LEVEL, AttributeScore, Estimate, MetricScore
 
 POWER = 0.8
 SHRINKAGE = 4
@@ -44,12 +44,12 @@ class Evidence:
     """`[sizes, draws]`: what is seen when a true gap of each of `_PLANTED_SIZES` is added to chance."""
 
 
-def score_gap(gap: Gap, families: Sequence[tuple[Counts, Null]], min_count: int) -> MetricScore:
+def score_gap(gap: Gap, families: Sequence[Family], min_count: int) -> MetricScore:
     """The first family holds the attributes of the headline; each other one is an intersection."""
     by_attribute: dict[str, AttributeScore] = {}
-    headline = []
-    for family, (counts, null) in enumerate(families):
-        rates = GapRates(gap, counts, null)
+    headline, headline_squares = [], []
+    for family in families:
+        counts, rates = family.counts, GapRates(gap, family.counts, family.null)
         # Chosen once from the observed counts, so that every resample compares the same groups.
         assessable = [counts.assessable(rate, min_count) for rate in gap.rates]
         for name, span in counts.grouping.spans.items():
@@ -57,17 +57,39 @@ def score_gap(gap: Gap, families: Sequence[tuple[Counts, Null]], min_count: int)
             if min(map(len, groups)) < 2:
                 by_attribute[name] = AttributeScore(value=None)
                 continue
-            evidence = rates.evidence(groups)
+            evidence, squares = rates.evidence(groups), _squares(gap, family, groups)
             widest = max(np.ptp(rates.observed[index, kept]) for index, kept in enumerate(groups))
             by_attribute[name] = AttributeScore(
-                **_estimate(evidence, STORED_FOR_PARTS), max_difference=float(widest)
+                **_estimate(evidence), excess=_excess(squares, counts), max_difference=float(widest)
             )
-            if family == 0:
+            if family is families[0]:
                 headline.append(evidence)
-    estimate = _estimate(_mean(headline), STORED) if headline else {"value": None}
+                headline_squares += squares
+    estimate = _estimate(_mean(headline)) if headline else {"value": None}
     return MetricScore(
-        **estimate, label=gap.label, kind="gap", higher_is_better=False, by_attribute=by_attribute
+        **estimate,
+        excess=_excess(headline_squares, families[0].counts),
+        label=gap.label,
+        kind="gap",
+        higher_is_better=False,
+        by_attribute=by_attribute,
     )
+
+
+def _squares(gap: Gap, family: Family, groups: Sequence[np.ndarray]) -> list[Square]:
+    """One for each of the gap's rates, or none if any is undefined."""
+    if not family.counts.resampler.resamples:
+        return []
+    squares = [
+        family.fold_rates(rate).square(kept, gap.spread) for rate, kept in zip(gap.rates, groups, strict=True)
+    ]
+    return [square for square in squares if square] if all(squares) else []
+
+
+def _excess(squares: Sequence[Square], counts: Counts) -> Estimate | None:
+    if not counts.resampler.resamples:
+        return None
+    return excess(squares, STORED) if squares else Estimate(value=None)
 
 
 class GapRates:
@@ -80,7 +102,7 @@ class GapRates:
         self.resampled = self.by_chance = np.empty((0, *self.observed.shape))
         if counts.resampler.resamples and np.isfinite(self.observed[:, -1]).all():
             self.resampled = np.stack([counts.resampled_rates(rate) for rate in gap.rates], axis=1)
-            self.by_chance = null.rates(gap.rates)
+            self.by_chance = null.rates(tuple(gap.rates))
 
     def evidence(self, groups: Sequence[np.ndarray]) -> Evidence:
         overall = self.observed[:, -1:]
@@ -136,7 +158,7 @@ def _mean(attributes: Sequence[Evidence]) -> Evidence:
     return Evidence(*(np.mean([getattr(each, name) for each in attributes], axis=0) for name in names))
 
 
-def _estimate(evidence: Evidence, keep: int) -> dict[str, Any]:
+def _estimate(evidence: Evidence) -> dict[str, Any]:
     value, by_chance = defined(evidence.value), evidence.by_chance
     estimate = {"value": value, "fold_sd": fold_sd(evidence.by_fold)}
     if value is None or not len(by_chance):
@@ -149,7 +171,6 @@ def _estimate(evidence: Evidence, keep: int) -> dict[str, Any]:
         "chance": rounded(by_chance.mean()),
         "p_value": rounded(p_value),
         "detectable": _detectable(evidence),
-        "replicates": pack(evidence.resampled, keep),
     }
 
 

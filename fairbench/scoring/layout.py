@@ -1,7 +1,7 @@
 """Patients, folds and groups as whole numbers that do not depend on the order of the rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,8 @@ from fairbench.contract.records import MISSING_GROUP
 from fairbench.support.errors import UserError, unknown_name
 
 MOST_GROUPS = 1000
+MOST_SITES = 200
+OTHER_SITES = "(other sites)"
 MOST_STRATA_WITHOUT_HASHING = 2**16
 
 
@@ -83,13 +85,35 @@ class Layout:
 
     def intersection(self, name: str) -> Grouping:
         """The groups of a name such as `race*gender`."""
-        for part in name.split("*"):
-            if part not in self.attributes:
-                raise unknown_name("attribute", part, self.attributes)
-        parts = [self.attributes[part] for part in name.split("*")]
+        parts = [self.attributes[part] for part in intersection_parts(name, self.attributes)]
         codes, example = _combinations(parts, self.rows)
         groups = [" * ".join(part.groups[part.codes[row]] for part in parts) for row in example]
         return Grouping([Attribute(name, codes, groups)], self.rows)
+
+    def by_site(self, sites: np.ndarray) -> Grouping:
+        """The largest sites, and the rest as one."""
+        names = pd.Series(sites)
+        largest = names.value_counts().sort_index().nlargest(MOST_SITES).index
+        return Grouping([_attribute("site", names.where(names.isin(largest), OTHER_SITES))], self.rows)
+
+    def summed_squares(self, values: np.ndarray, codes: np.ndarray, groups: int) -> np.ndarray:
+        """For each group, the sum over patients of the square of their rows' total."""
+        if self.most_rows_of_patient == 1:
+            return np.bincount(codes, values * values, groups)
+        totals = sparse.csc_array((values, (codes, self.patient)), shape=(groups, len(self.rows_of_patient)))
+        return np.bincount(totals.indices, totals.data**2, groups)
+
+
+def intersection_parts(name: str, attributes: Collection[str]) -> list[str]:
+    """The attributes in a name such as `race*gender`. An attribute's own name may hold a star too."""
+    parts, pieces = [], name.split("*")
+    while pieces:
+        taken = next((n for n in range(len(pieces), 0, -1) if "*".join(pieces[:n]) in attributes), None)
+        if taken is None:
+            raise unknown_name("attribute", pieces[0], attributes)
+        parts.append("*".join(pieces[:taken]))
+        pieces = pieces[taken:]
+    return parts
 
 
 def exactly_summable(values: np.ndarray) -> np.ndarray:

@@ -1,93 +1,96 @@
-"""Finds gaps that shrank against a reference only because groups got worse."""
+"""Finds gaps that shrank against a reference because some group lost while none gained."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from fairbench.scoring.metrics import mean_difference
-from fairbench.scoring.paired import Change, estimate_change, holm, paired_change
+from fairbench.scoring.paired import estimate_change, holm, paired_change
 from fairbench.scoring.resampling import unpack
 from fairbench.scoring.scores import LEVEL, GroupScore, Scores
 
-# What a group gets from a model, as weights of its TPR and FPR.
-FOUND, SPARED, BOTH = {"tpr": 1}, {"fpr": -1}, {"tpr": 1, "fpr": -1}
+GAIN = 0.01
+"""A group whose rate improves by more than this has gained, however uncertain that is."""
+BETTER = {"tpr": 1, "fpr": -1}
 
-
-def levelled_down(scores: Scores, reference: Scores) -> dict[str, list[str]]:
-    """The attributes on which each gap was levelled down."""
-    attributes = dict.fromkeys(group.attribute for group in scores.groups)
-    worsened = [attribute for attribute in attributes if _evened_by_loss(attribute, scores, reference)]
-    flags = {}
-    for name, gap in scores.metrics.items():
-        before = reference.metrics.get(name)
-        if before is None or before.label != gap.label:
-            continue
-        shared = [each for each in worsened if each in gap.by_attribute and each in before.by_attribute]
-        changes = {
-            each: estimate_change(gap.by_attribute[each], before.by_attribute[each]) for each in shared
-        }
-        if shrunk := [each for each, change in changes.items() if change and _fell(change)]:
-            flags[name] = shrunk
-    return flags
-
-
-def _evened_by_loss(attribute: str, scores: Scores, reference: Scores) -> bool:
-    """TPR or FPR drew closer, some group lost in that same rate, and none gained in it or in TPR - FPR."""
-    after, before = (
-        {g.group: g for g in side.groups if g.attribute == attribute} for side in (scores, reference)
-    )
-    pairs = [(after[name], before[name]) for name in after if name in before]
-    found, spared, both = (_shift(pairs, weights) for weights in (FOUND, SPARED, BOTH))
-    return not both.gained and any(
-        shift.evened and shift.lost and not shift.gained for shift in (found, spared)
-    )
+Pairs = Sequence[tuple[GroupScore, GroupScore]]
+"""Each group under the method and under the reference."""
 
 
 @dataclass(frozen=True)
-class _Shift:
-    evened: bool = False
-    lost: bool = False
-    gained: bool = False
+class Levelling:
+    attribute: str
+    gaps: tuple[str, ...]
+    """The metrics that shrank on this attribute."""
+    rate: str
+    group: str
+    """Of the groups that clearly lost in that rate, the one that lost most."""
+    before: float
+    after: float
 
 
-def _shift(pairs: Sequence[tuple[GroupScore, GroupScore]], weights: dict[str, int]) -> _Shift:
-    known = [pair for pair in pairs if all(_knows(group, rate) for group in pair for rate in weights)]
-    if len(known) < 2:
-        return _Shift()
-    shared = min(len(unpack(stored)) for pair in known for g in pair for stored in g.replicates.values())
-    # Each is [1 + replicates, groups], with the observed figures first.
-    after, before = (
-        np.array([_benefit(g, weights, shared) for g in side]).T for side in zip(*known, strict=True)
-    )
-    changes = [_change(new, old) for new, old in zip(after.T, before.T, strict=True)]
-    corrected = holm([change.p_value for change in changes])
-    clear = [change.size for change, p_value in zip(changes, corrected, strict=True) if p_value <= LEVEL]
-    # The worst-off group is often small, so a rise in the floor counts as a gain on weaker evidence.
-    floor_rose = after[0].min() - before[0].min() > changes[before[0].argmin()].error
-    return _Shift(
-        evened=_fell(_change(*(mean_difference(side, side[:, :1]) for side in (after, before)))),
-        lost=any(size < 0 for size in clear),
-        gained=any(size > 0 for size in clear) or bool(floor_rose),
-    )
+def levelled_down(scores: Scores, reference: Scores) -> list[Levelling]:
+    before = {(group.attribute, group.group): group for group in reference.groups}
+    cases = []
+    for attribute in dict.fromkeys(group.attribute for group in scores.groups):
+        pairs = [
+            (group, before[attribute, group.group])
+            for group in scores.groups
+            if group.attribute == attribute and (attribute, group.group) in before
+        ]
+        if any(_gain(pair, "tpr") > GAIN for pair in _assessed(pairs, "tpr")):
+            continue
+        for rate in BETTER:
+            if (loser := _loser(_assessed(pairs, rate), rate)) and (
+                gaps := _shrunk(attribute, scores, reference)
+            ):
+                after, was = (getattr(group, rate) for group in loser)
+                cases.append(Levelling(attribute, gaps, rate, loser[0].group, was, after))
+                break
+    return cases
 
 
-def _knows(group: GroupScore, rate: str) -> bool:
-    return getattr(group, rate) is not None and rate in group.replicates
-
-
-def _benefit(group: GroupScore, weights: dict[str, int], replicates: int) -> np.ndarray:
-    terms = [
-        weights[rate] * (getattr(group, rate) + np.append(0, unpack(stored)[:replicates]))
-        for rate, stored in group.replicates.items()
-        if rate in weights
+def _assessed(pairs: Pairs, rate: str) -> Pairs:
+    return [
+        pair
+        for pair in pairs
+        if all(getattr(g, rate) is not None and rate not in g.too_small_for for g in pair)
     ]
-    return np.sum(terms, axis=0)
 
 
-def _change(after: np.ndarray, before: np.ndarray) -> Change:
-    return paired_change(after[0] - before[0], after[1:], before[1:])
+def _gain(pair: tuple[GroupScore, GroupScore], rate: str) -> float:
+    return round(BETTER[rate] * (getattr(pair[0], rate) - getattr(pair[1], rate)), 9)
 
 
-def _fell(change: Change) -> bool:
-    return change.size < 0 and change.p_value / 2 <= LEVEL
+def _loser(pairs: Pairs, rate: str) -> tuple[GroupScore, GroupScore] | None:
+    """The group that clearly lost most in this rate, if the groups drew closer in it and none gained."""
+    if len(pairs) < 2 or any(_gain(pair, rate) > GAIN for pair in pairs):
+        return None
+    after, before = ([getattr(group, rate) for group in side] for side in zip(*pairs, strict=True))
+    if max(after) - min(after) > max(before) - min(before) - GAIN:
+        return None
+    tested = [pair for pair in pairs if all(rate in group.replicates for group in pair)]
+    changes = [paired_change(_gain(p, rate), *(unpack(g.replicates[rate]) for g in p)) for p in tested]
+    corrected = holm([change.p_value for change in changes])
+    lost = [
+        pair
+        for pair, p_value in zip(tested, corrected, strict=True)
+        if p_value <= LEVEL and _gain(pair, rate) < 0
+    ]
+    return min(lost, key=lambda pair: _gain(pair, rate), default=None)
+
+
+def _shrunk(attribute: str, scores: Scores, reference: Scores) -> tuple[str, ...]:
+    """The gaps that are smaller on this attribute than the reference's, by a one-sided test."""
+    shrunk = []
+    for name, gap in scores.metrics.items():
+        before = reference.metrics.get(name)
+        if (
+            before
+            and before.label == gap.label
+            and attribute in gap.by_attribute.keys() & before.by_attribute
+        ):
+            change = estimate_change(
+                gap.by_attribute[attribute].leading, before.by_attribute[attribute].leading, scores.repeats
+            )
+            if change and change.size < 0 and change.p_value / 2 <= LEVEL:
+                shrunk.append(name)
+    return tuple(shrunk)

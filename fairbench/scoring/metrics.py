@@ -118,6 +118,8 @@ class RankingMetric:
     higher_is_better: bool = True
     worst_group: bool = False
     """Report the worst value in any group with `min_count` rows of each class."""
+    by_group: bool = False
+    """Also report it for each group and site."""
 
 
 @dataclass(frozen=True)
@@ -126,8 +128,10 @@ class MeanMetric:
 
     label: str
     formula: Callable[[Outcomes, Predictions], np.ndarray | None]
-    higher_is_better: bool = False
+    higher_is_better: bool | None = False
     kind: Literal["utility", "other"] = "utility"
+    in_points: bool = True
+    """Whether tables show it times 100."""
 
 
 Metric = Gap | CountMetric | RankingMetric | MeanMetric

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from fairbench.scoring.calibration import Risks
 from fairbench.scoring.layout import Layout
 
 
@@ -45,3 +46,9 @@ class Predictions:
     @property
     def are_probabilities(self) -> bool:
         return bool(self.scores.min() >= 0 and self.scores.max() <= 1)
+
+    @cached_property
+    def risks(self) -> "Risks | None":
+        """The scores as calibration reads them; None if they are not probabilities, or are only 0 and 1."""
+        usable = self.are_probabilities and bool(np.any((self.scores > 0) & (self.scores < 1)))
+        return Risks(self.scores) if usable else None

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from fairbench.scoring.metrics import RankingMetric
-from fairbench.scoring.observed import Outcomes, Predictions
 from fairbench.scoring.resampling import Resampler
 
 STEPS_OVERALL, STEPS_IN_GROUP = 256, 48
@@ -15,11 +14,11 @@ STEPS_OVERALL, STEPS_IN_GROUP = 256, 48
 class Ranked:
     """The rows from the highest score to the lowest."""
 
-    def __init__(self, outcomes: Outcomes, predictions: Predictions) -> None:
-        self.order = np.argsort(-predictions.scores)
-        self.rising = -predictions.scores[self.order]
-        self.folds = outcomes.layout.folds
-        self.fold_and_label = (2 * outcomes.layout.fold + (outcomes.labels == 1))[self.order]
+    def __init__(self, scores: np.ndarray, labels: np.ndarray, fold: np.ndarray) -> None:
+        self.order = np.argsort(-scores)
+        self.rising = -scores[self.order]
+        self.folds = int(fold.max()) + 1
+        self.fold_and_label = (2 * fold + (labels == 1))[self.order]
 
 
 class Curves:
@@ -33,7 +32,7 @@ class Curves:
         groups: int,
         resampler: Resampler,
     ) -> None:
-        self._metrics, self._shape = metrics, (groups, ranked.folds)
+        self.metrics, self._shape = metrics, (groups, ranked.folds)
         parts = 2 * groups * ranked.folds
         # A stable sort of small integers is a radix sort, and leaves each part in order of score.
         small = np.min_scalar_type(parts)
@@ -62,7 +61,7 @@ class Curves:
 
     def _apply(self, curves: np.ndarray) -> np.ndarray:
         """From negatives and positives `[2, ..., steps]` to `[metrics, ...]`."""
-        return np.array([metric.formula(curves[1], curves[0]) for metric in self._metrics.values()])
+        return np.array([metric.formula(curves[1], curves[0]) for metric in self.metrics.values()])
 
     def _by_fold(self, sums: np.ndarray) -> np.ndarray:
         curves = sums.reshape(*self._shape, 2, -1, sums.shape[-1]).transpose(2, 4, 0, 1, 3)

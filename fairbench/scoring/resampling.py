@@ -14,10 +14,13 @@ from scipy.special import ndtr, stdtrit
 from fairbench.scoring.observed import Outcomes
 
 TAIL = 0.025
+Z = 1.959963984540054
 DECIMALS = 6
 STORED = 200
 STORED_FOR_PARTS = 64
 """How many replicates a result file keeps for a headline figure, and for an attribute or a group."""
+
+DOMINANT_SHARE, DOMINANT_ROWS = 0.25, 20
 
 # The Poisson(1) distribution in 256ths, so that one random byte makes one weight.
 _WEIGHT_OF_BYTE = bytes(np.repeat(range(6), (94, 95, 46, 16, 4, 1)).tolist())
@@ -47,7 +50,7 @@ class Resampler:
         self._tallies: list[Tally] = []
 
     def random(self, purpose: str) -> np.random.Generator:
-        """A stream of its own, so that adding one metric changes nothing in another."""
+        """A random stream for this purpose alone, so that adding one metric changes nothing in another."""
         return np.random.default_rng(int.from_bytes(self._derive(purpose)))
 
     @cached_property
@@ -77,6 +80,12 @@ class Resampler:
         return self._derive("pairing").hex()[:16] if self.resamples else None
 
     @cached_property
+    def rarer_class(self) -> float:
+        """The patients behind the rarer class, counting as fewer where some hold most of its rows."""
+        rows = self._classes[self._classes.any(axis=1)].astype(float)
+        return float(np.min(rows.sum(axis=1) ** 2 / (rows**2).sum(axis=1)))
+
+    @cached_property
     def tail(self) -> float:
         """Where to cut a percentile interval: further out, as with t, if few patients carry a class."""
         if not self.resamples:
@@ -85,19 +94,36 @@ class Resampler:
         patients = np.min(weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1))
         return float(ndtr(stdtrit(patients, TAIL)))
 
+    @property
+    def dominated(self) -> bool:
+        """Whether one patient holds so much of a class that resampling patients says nothing."""
+        if self.layout.most_rows_of_patient <= DOMINANT_ROWS * self.layout.repeats:
+            return False
+        most, total = self._classes.max(axis=1), self._classes.sum(axis=1)
+        return bool(np.any((most > DOMINANT_SHARE * total) & (most > DOMINANT_ROWS * self.layout.repeats)))
+
     def tally(
         self,
         bins: np.ndarray,
         size: int,
         reduce: Callable[[np.ndarray], np.ndarray],
         values: np.ndarray | None = None,
+        rows: np.ndarray | None = None,
     ) -> Tally:
-        """`reduce` maps the sums `[size, batch]` of `values`, or counts of rows, to `[batch, ...]`."""
+        """Book weighted sums of `values`, or counts, over all rows or the given ones.
+
+        `reduce` maps the sums `[size, batch]` to `[batch, ...]`.
+        """
         values = np.ones(len(bins), np.float32) if values is None else values
         shape = (size, len(self.layout.rows_of_patient))
-        design = sparse.csc_array((values, (bins, self.layout.patient)), shape=shape)
+        patient = self.layout.patient if rows is None else self.layout.patient[rows]
+        design = sparse.csc_array((values, (bins, patient)), shape=shape)
         self._tallies.append(Tally(design.astype(np.float32, copy=False), reduce))
         return self._tallies[-1]
+
+    @cached_property
+    def all_rows(self) -> Tally:
+        return self.tally(np.zeros(self.layout.rows, np.int64), 1, np.ravel)
 
     def run(self) -> None:
         patients = len(self.layout.rows_of_patient)
@@ -134,6 +160,20 @@ def bounds(value: float, low: float, high: float) -> dict[str, float | None]:
     if rounded_low is None or rounded_high is None:
         return {}
     return {"low": min(rounded_low, value), "high": max(rounded_high, value)}
+
+
+def wilson(share: np.ndarray, size: np.ndarray, z: float = Z) -> tuple[np.ndarray, np.ndarray]:
+    """The limits of Wilson's interval for a share of `size` independent rows."""
+    pull = z * z / size
+    centre, margin = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull * pull / 4)
+    return np.clip((centre - margin) / (1 + pull), 0, share), np.clip(
+        (centre + margin) / (1 + pull), share, 1
+    )
+
+
+def listed(by_fold: np.ndarray) -> list[float | None] | None:
+    """Figures by fold in their stored form; None for a single test part."""
+    return list(map(rounded, by_fold)) if len(by_fold) > 1 else None
 
 
 def fold_sd(by_fold: np.ndarray) -> float | None:

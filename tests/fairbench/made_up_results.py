@@ -37,18 +37,33 @@ def random_patients(size=3000, *, skill=1.5, skew=0.0, noise_seed=0, groups=("As
 
 
 def result_of(
-    frame, method="erm", *, resamples=0, min_count=11, intersections=(), cohort=None, run=None, **fields
+    frame,
+    method="erm",
+    *,
+    resamples=0,
+    min_count=11,
+    intersections=(),
+    cohort=None,
+    run=None,
+    patients=None,
+    folds=1,
+    **fields,
 ):
     attributes = frame.drop(columns=["label", "decision", "score"])
+    dataset = fields.pop("dataset", "ward")
+    is_open = fields.pop("open", dataset.endswith("-simulated"))
+    patients = np.arange(len(frame)) if patients is None else patients
     scores = score(
-        Outcomes(labels=frame.label.to_numpy(), attributes=attributes, patients=np.arange(len(frame))),
+        Outcomes(
+            labels=frame.label.to_numpy(), attributes=attributes, patients=patients, folds=patients % folds
+        ),
         Predictions(scores=frame.score.to_numpy(), decisions=frame.decision.to_numpy()),
         built_in_metrics(),
         resamples=resamples,
         min_count=min_count,
         intersections=intersections,
+        private=not is_open,
     )
-    dataset = fields.pop("dataset", "ward")
     summary = {
         "kind": "outcome",
         "simulated": dataset.endswith("-simulated"),
@@ -83,6 +98,7 @@ def result_of(
     }
     return Result(
         **{"dataset": dataset, "task": "readmission", "method": method, "label": method, **fields},
+        open=is_open,
         scores=scores,
         cohort=CohortSummary(**summary | (cohort or {})),
         run=Provenance(**provenance | (run or {})),

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from fairbench.results.privacy import publish
 from fairbench.results.schema import Result
-from fairbench.results.score_tables import default_columns
+from fairbench.results.section import Section
 from fairbench.support.writing import file_stem, replacing
 
 
@@ -30,7 +30,7 @@ def draw_trade_offs(results: Sequence[Result], key: str, shown: Sequence[str], o
         title = " ".join(filter(None, board))
         path = out / f"sweep-{file_stem(f'{title} {key}')}.png"
         with rc_context({"text.parse_math": False}), replacing(path) as partial:
-            figure = Figure(figsize=(5 * len(gaps), 4.4), layout="constrained")
+            figure = Figure(figsize=(1.5 + 5 * len(gaps), 4.4), layout="constrained")
             figure.suptitle(f"{title}: sweep of {key}, with 95% intervals")
             for axes, gap in zip(
                 figure.subplots(1, len(gaps), sharey=True, squeeze=False)[0], gaps, strict=True
@@ -43,20 +43,20 @@ def draw_trade_offs(results: Sequence[Result], key: str, shown: Sequence[str], o
 
 
 def _default_axes(result: Result) -> list[str]:
-    """The last of the headline utilities, which rests on decisions as gaps do, and then the headline gaps."""
-    metrics = result.scores.metrics
-    headline = default_columns({result.label: result.scores}, result.kind)
-    utilities = [name for name in headline if metrics[name].kind == "utility"]
-    return [*utilities[-1:], *(name for name in headline if metrics[name].kind == "gap")]
+    """The last of the headline utilities, which rests on decisions as gaps do, and the headline gap."""
+    section = Section([result])
+    return [*section.utilities[-1:], *filter(None, [section.gap])]
 
 
 def _draw_panel(axes: Axes, rows: Sequence[Result], utility: str, gap: str, key: str) -> None:
-    labels = {name: metric.label for name, metric in rows[0].scores.metrics.items()}
+    labels = {
+        name: f"Excess {m.label}" if m.excess else m.label for name, m in rows[0].scores.metrics.items()
+    }
     axes.set(xlabel=f"{labels.get(gap, gap)} × 100", ylabel=f"{labels.get(utility, utility)} × 100")
     for number, method in enumerate(dict.fromkeys(row.method for row in rows)):
         points = []
         for row in rows:
-            x, y = row.scores.metrics.get(gap), row.scores.metrics.get(utility)
+            x, y = (found and found.leading for found in map(row.scores.metrics.get, (gap, utility)))
             if row.method != method or not x or not y or x.value is None or y.value is None:
                 continue
             across, up = 100 * x.value, 100 * y.value
@@ -64,8 +64,6 @@ def _draw_panel(axes: Axes, rows: Sequence[Result], utility: str, gap: str, key:
             if x.low is not None and x.high is not None and y.low is not None and y.high is not None:
                 axes.hlines(up, 100 * x.low, 100 * x.high, color="0.85", zorder=0)
                 axes.vlines(across, 100 * y.low, 100 * y.high, color="0.85", zorder=0)
-            if x.chance is not None:
-                axes.plot(100 * x.chance, up, "x", color="0.4", label="gap of a fair model, by chance")
             axes.annotate(
                 swept_value(row.label, key), (across, up), xytext=(4, 4), textcoords="offset points"
             )

@@ -57,15 +57,21 @@ def fairbench_metrics() -> list[MetricPlugin]:
             "f1",
             "F1 of the positive class; macro F1 for three classes.",
             settings=F1Settings,
-            headline={"outcome": 2, "matching": 2},
+            headline={"matching": 2},
             tunes=("matching",),
         ),
         _share("accuracy", "Share of decisions that are right.", headline={"matching": 1}),
         _share("flagged", "Share of examples that are flagged."),
-        _share("sensitivity", "Share of those with the outcome who are flagged."),
+        _share("sensitivity", "Share of those with the outcome who are flagged.", headline={"outcome": 2}),
         _share("specificity", "Share of those without the outcome who are not flagged."),
         _share("ppv", "Positive predictive value: share of those flagged who have the outcome."),
         _share("brier", "Mean squared error of the probabilities.", kinds=outcome),
+        _metric("calibration_slope", "1 if risks are right; below 1, they are too extreme.", kinds=outcome),
+        _metric(
+            "calibration_intercept",
+            "0 if risks are right on average; below 0, they are too high.",
+            kinds=outcome,
+        ),
         _share("worst_auroc", "The lowest AUROC in any group large enough to assess.", kinds=outcome),
         _share(
             "eo",
@@ -75,20 +81,18 @@ def fairbench_metrics() -> list[MetricPlugin]:
             headline={"outcome": 3},
         ),
         _share(
-            "equal_opportunity", "Gap in TPR between groups.", settings=GapSettings, headline={"matching": 4}
+            "equal_opportunity", "Gap in TPR between groups.", settings=GapSettings, headline={"matching": 3}
         ),
         _share(
             "eddi",
             "How far groups' error rates lie from the overall one.",
             settings=EddiSettings,
             citation=FAIREHR_CLP,
-            headline={"outcome": 4},
         ),
         _share(
             "dp",
             "Demographic parity: gap in the share flagged.",
             settings=GapSettings,
-            headline={"matching": 3},
         ),
         _share("counterfactual", "Mean change in a score when only the demographic inputs are swapped."),
     ]

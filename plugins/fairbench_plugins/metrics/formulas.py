@@ -18,13 +18,14 @@ from fairbench.scoring import (
     Predictions,
     RankingMetric,
     Rate,
+    calibration_terms,
     max_difference,
 )
 from fairbench_plugins.metrics import EddiSettings, F1Settings, GapSettings
 
 
 def auroc(settings: Settings) -> RankingMetric:
-    return RankingMetric("AUROC", _area_under_roc)
+    return RankingMetric("AUROC", _area_under_roc, by_group=True)
 
 
 def worst_auroc(settings: Settings) -> RankingMetric:
@@ -62,6 +63,21 @@ def f1(settings: F1Settings) -> CountMetric:
 
 def brier(settings: Settings) -> MeanMetric:
     return MeanMetric("Brier", _squared_errors)
+
+
+def calibration_slope(settings: Settings) -> MeanMetric:
+    return _calibration("Cal. slope", "slope")
+
+
+def calibration_intercept(settings: Settings) -> MeanMetric:
+    return _calibration("Cal. intercept", "intercept")
+
+
+def _calibration(label: str, figure: str) -> MeanMetric:
+    def terms(outcomes: Outcomes, predictions: Predictions) -> np.ndarray:
+        return calibration_terms(predictions.risks, outcomes.labels, figure)
+
+    return MeanMetric(label, terms, higher_is_better=None, kind="other", in_points=False)
 
 
 def counterfactual(settings: Settings) -> MeanMetric:

@@ -1,11 +1,11 @@
-"""Ranks, the frontier, flags and the summary."""
+"""The order of a board's rows, what it says of them, and the index."""
 
 import pytest
 
-from fairbench.leaderboard import summary
 from fairbench.leaderboard.board import group_into_boards
-from fairbench.leaderboard.documents import as_markdown
+from fairbench.leaderboard.overview import overview
 from fairbench.leaderboard.pages import board_page, index_page
+from fairbench.results.pages.formats import as_markdown
 from fairbench.results.privacy import publish
 from tests.fairbench.made_up_results import patients_from, random_patients, result_of
 
@@ -16,55 +16,40 @@ def board_of(frames):
 
 
 @pytest.fixture(scope="module")
-def levelling():
+def board():
     """The reference serves Black patients worse; the leveller brings the others down to them."""
-    good, poor = random_patients(skill=2.2), random_patients(skill=0.8)
-    return {"erm": good.where(good.race != "Black", poor), "leveller": poor}
-
-
-@pytest.fixture(scope="module")
-def board(levelling):
-    better = random_patients(skill=3, skew=1.5)
-    nobody = better.assign(score=0.1, decision=0)
-    return board_of({**levelling, "twin": levelling["erm"], "skewed": better, "nobody": nobody})
-
-
-def test_rows_are_ranked_by_utility_and_ties_share_a_rank(board):
-    ranks = {label: board.rank(label, "auroc") for label in board.rows}
-    assert list(ranks.items()) == [("skewed", 1), ("erm", 2), ("twin", 2), ("leveller", 4), ("nobody", 5)]
-
-
-def test_the_frontier_leaves_out_beaten_and_constant_rows():
-    frames = {
-        "strong": random_patients(skill=3, skew=1.5),
-        "fair": random_patients(skill=1.5),
-        "beaten": random_patients(skill=1, skew=1.5),
-    }
-    board = board_of({**frames, "nobody": frames["fair"].assign(score=0.1, decision=0)})
-    assert board.frontier("auroc") == ["strong", "fair"]
-
-
-def test_the_summary_says_who_leads_levels_down_and_is_constant(board):
-    said = " ".join(summary.shown(board))
-    assert "Best AUROC: skewed." in said
-    assert "leveller levels down by race" in said
-    assert "nobody is near-constant" in said
-    assert (
-        "AUROC, against erm: clearly better for skewed; clearly worse for leveller; a tie for the rest."
-        in said
+    good, poor, better = (
+        random_patients(skill=2.2),
+        random_patients(skill=0.8),
+        random_patients(skill=3, skew=1.5),
     )
-    assert "no proof of fairness" in " ".join(summary.not_shown(board))
+    reference, nobody = good.where(good.race != "Black", poor), better.assign(score=0.1, decision=0)
+    return board_of(
+        {"erm": reference, "leveller": poor, "twin": reference, "skewed": better, "nobody": nobody}
+    )
 
 
-def test_levelling_down_is_not_alleged_where_a_group_is_hidden(levelling):
-    def with_small_group(frame):
-        return frame.assign(
-            race=frame.race.where(frame.index >= 180, "Small" + (frame.index % 4).astype(str))
-        )
+def test_rows_are_ordered_by_utility(board):
+    assert list(board.section.rows) == ["skewed", "erm", "twin", "leveller", "nobody"]
 
-    board = board_of({name: with_small_group(frame) for name, frame in levelling.items()})
-    assert not any("race" in some for some in board.comparison.levelled_down.get("leveller", {}).values())
-    assert "Levelling down is not judged" in " ".join(summary.not_shown(board))
+
+def test_the_page_says_who_is_affected_who_leads_and_who_levels_down(board):
+    page = as_markdown(board_page(board))
+    for words in (
+        "Of Black patients with the outcome",
+        "For the best AUROC, prefer skewed.",
+        "leveller levels down by race: the sensitivity of",
+        "nobody treats nearly everyone alike",
+    ):
+        assert words in page
+    assert "prefer leveller" not in page
+    assert len(page.splitlines()) < 100
+
+
+def test_the_overview_sets_each_method_against_the_reference(board):
+    verdicts = dict(overview([board]).rows)
+    assert (verdicts["erm"], verdicts["twin"]) == ("reference", "AUROC unclear; gap unclear")
+    assert verdicts["leveller"].startswith("AUROC worse by") and "gap narrower by" in verdicts["leveller"]
 
 
 def test_other_conditions_make_other_boards_and_simulated_ones_come_last():
@@ -75,23 +60,23 @@ def test_other_conditions_make_other_boards_and_simulated_ones_come_last():
         *(result_of(frame, method) for method in ("erm", "dfc")),
     ]
     boards = group_into_boards(results)
-    assert [(board.title, len(board.rows)) for board in boards] == [
+    assert [(board.title, len(board.results)) for board in boards] == [
         ("ward: readmission (seed 0)", 2),
         ("ward: readmission (seed 1)", 1),
         ("icu-simulated: readmission (SIMULATED)", 1),
     ]
     assert boards[0].stem == "ward--readmission" != boards[1].stem
-    assert "no evidence about real patients" in as_markdown(board_page(boards[2]), "")
+    assert "no evidence about real patients" in as_markdown(board_page(boards[2]))
 
-    command = "fairbench run --method all --dataset icu --task all --data FOLDER"
-    assert command in as_markdown(index_page(boards), "")
+    command = "fairbench run --method all --dataset icu"
+    assert command in as_markdown(index_page(boards))
     with_real = group_into_boards([*results, result_of(frame, dataset="icu")])
-    assert command not in as_markdown(index_page(with_real), "")
+    assert command not in as_markdown(index_page(with_real))
 
 
 @pytest.mark.parametrize("cells", [(4, 3, 3, 8), (1, 1, 9, 9), (1, 0, 0, 1), (0, 0, 20, 30)])
 def test_a_tiny_or_one_class_cohort_still_gets_a_page(cells):
     frame = patients_from({"A": cells, "B": cells})
-    page = as_markdown(board_page(board_of({"erm": frame, "dfc": frame})), "")
+    page = as_markdown(board_page(board_of({"erm": frame, "dfc": frame})))
     assert "| dfc" in page
     assert "None" not in page and "nan" not in page

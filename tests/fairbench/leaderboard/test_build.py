@@ -9,15 +9,14 @@ from html.parser import HTMLParser
 
 import pytest
 from markdown_it import MarkdownIt
-from PIL import Image
 
-from fairbench.leaderboard import drawing
 from fairbench.leaderboard.build import build_leaderboard
+from fairbench.results.pages import drawing
 from fairbench.results.storage import write_result
 from tests.fairbench.made_up_results import random_patients, result_of
 
 PAGE = "ward--readmission.md"
-FIGURE = "figures/ward--readmission.trade-off.png"
+FIGURE = "figures/ward--readmission.trade-off.svg"
 MARKUP = "=1+<img src=x>|[a](b)`$\\frac{$\n# x</summary>```"
 
 
@@ -28,7 +27,7 @@ def contents(folder):
 
 
 def result(method="erm", skill=1.5, **options):
-    return result_of(random_patients(1500, skill=skill), method, resamples=50, **options)
+    return result_of(random_patients(1500, skill=skill), method, resamples=50, open=True, **options)
 
 
 @pytest.fixture(scope="module")
@@ -51,12 +50,12 @@ def test_the_output_depends_on_the_results_alone(built, tmp_path):
     assert {name.rpartition(".")[2] for name in contents(tmp_path)} == {
         "md",
         "html",
-        "png",
+        "svg",
         "csv",
         "tex",
         "generated",
     }
-    assert all(len(content) < 60_000 for name, content in contents(tmp_path).items() if name.endswith(".png"))
+    assert all(len(content) < 60_000 for name, content in contents(tmp_path).items() if name.endswith(".svg"))
 
 
 def test_the_page_and_the_csv_carry_the_results_figures(built):
@@ -70,7 +69,7 @@ def test_the_page_and_the_csv_carry_the_results_figures(built):
 
 def test_figures_drawn_elsewhere_pass_the_check_and_are_kept(cli, out, monkeypatch):
     before = contents(out)
-    monkeypatch.setattr(drawing, "draw", lambda chart: Image.new("RGB", (9, 9)))
+    monkeypatch.setattr(drawing, "for_screen", lambda chart: b"<svg/>")
     (out / PAGE).write_bytes(before[PAGE].replace(b"\n", b"\r\n"))
     assert cli("leaderboard", "--check").status == cli("leaderboard").status == 0
     assert contents(out)[FIGURE] == before[FIGURE]

@@ -43,8 +43,8 @@ def test_several_scores_are_compared_against_the_first(frame, cli):
     frame.assign(worse=1 - frame["score"]).to_csv("p.csv", index=False)
     done = cli("audit", "p.csv", *OPTIONS, "--score=worse", "--patient=patient", "--show=comparisons,groups")
     assert done.status == 0
-    for said in ("worse than score", "Best AUROC: score.", "Paired comparisons", "from 300 patients"):
-        assert said in done.out
+    for said in ("Against score", "prefer score.", "Paired comparisons", "from 300 patients"):
+        assert said in " ".join(done.out.split())
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "Float32", "float[pyarrow]", "string"])
@@ -53,6 +53,31 @@ def test_a_score_at_the_threshold_is_positive(frame, dtype):
     report = audited(stored, threshold=0.7)
     assert report.results[0].scores.metrics["accuracy"].value == 1
     assert "Choose a --threshold" not in str(report)
+
+
+@pytest.mark.parametrize(
+    ("rule", "metric", "target", "derived"),
+    [("flagged=0.1", "flagged", 0.1, False), ("sensitivity=0.8", "sensitivity", 0.8, True)],
+)
+def test_an_operating_point_is_met_by_each_column_and_stated(frame, rule, metric, target, derived):
+    report = audited(frame.assign(other=100 * frame["score"] - 50), score="score,other", operating_point=rule)
+    assert [result.scores.metrics[metric].value for result in report.results] == pytest.approx(
+        [target] * 2, abs=0.01
+    )
+    text = " ".join(str(report).split())
+    assert f"Operating point {rule}" in text and ("derived from the audited labels" in text) is derived
+
+
+def test_a_risk_is_a_threshold_and_the_two_options_exclude_each_other(frame):
+    assert scores_of(frame, operating_point="risk=0.3") == scores_of(frame, threshold=0.3)
+    with pytest.raises(fairbench.UserError, match="Keep one"):
+        audited(frame, operating_point="f1", threshold=0.3)
+
+
+def test_a_star_may_be_part_of_an_attributes_name(frame):
+    starred = scores_of(frame.rename(columns={"race": "race*"}), attributes="race*,gender").metrics["eo"]
+    assert list(starred.by_attribute) == ["race*", "gender"]
+    assert starred.value == scores_of(frame).metrics["eo"].value
 
 
 def test_a_named_event_that_never_occurs_leaves_one_class(frame):

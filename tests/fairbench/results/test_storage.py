@@ -15,7 +15,8 @@ def exact():
     return result_of(random_patients(), resamples=20)
 
 
-def test_a_result_comes_back_as_written_and_rewrites_to_the_same_bytes(exact, tmp_path):
+def test_a_result_comes_back_as_written_and_rewrites_to_the_same_bytes(tmp_path):
+    exact = result_of(random_patients(), resamples=20, open=True)
     path = write_result(exact, tmp_path / "first")
     assert path.name.startswith("ward--readmission--erm.")
     (read,) = read_results([path])
@@ -30,7 +31,7 @@ def test_writing_hides_small_counts(tmp_path):
         patients_from({"A": (90, 70, 200, 900), "B": (80, 50, 150, 700), "Rare": (1, 0, 0, 2)})
     )
     assert "Rare" not in write_result(result, tmp_path).read_text()
-    assert read_results([tmp_path])[0].scores.groups[1].rows is None
+    assert read_results([tmp_path])[0].scores.groups[2].rows is None
 
 
 def changed(result, part, **update):
@@ -44,11 +45,18 @@ def test_every_condition_makes_another_board(exact):
         "folds": 3,
         "min_count": 1,
         "trials": 5,
+        "split": "site",
+        "repeats": 2,
+        "intersect": ["race*gender"],
         "prepare": {"imputer": "mean"},
     }
     others = [changed(exact, "run", **{key: value}) for key, value in run.items()]
     others += [changed(exact, "cohort", fingerprint="ffff"), changed(exact, "cohort", simulated=True)]
     others += [exact.model_copy(update={key: "trial"}) for key in ("dataset", "task", "level")]
+    others += [
+        changed(exact, "decisions", operating_point="f1"),
+        exact.model_copy(update={"format_version": 1}),
+    ]
     for owner in ("ward", "f1"):
         plugins = {**exact.run.plugins, owner: PluginUse(version="1", settings={"a": 1})}
         others.append(changed(exact, "run", plugins=plugins))
@@ -93,11 +101,11 @@ def test_copies_merge_and_conflicts_name_both_files(exact, tmp_path):
         ("scores.metrics.auroc.replicates", "junk", "replicates"),
         ("scores.groups.0.events", 10**6, "larger than the total"),
         ("scores.groups.0.events", 7, "count from 1 to 10"),
-        ("scores.groups.0.tpr", 0.99, "behind a rate"),
+        ("scores.banded", False, "exact figures of a cohort that is not open"),
+        ("scores.metrics.eo.excess.value", 2, "eo lies outside"),
         ("cohort.patients", -1, "patients"),
-        ("cohort.flow.0.1", 3004, "flow"),
-        ("cohort.counts", {"Dropped": 2}, "counts"),
-        ("cohort.examples", 3003, "the total less the groups"),
+        ("cohort.flow.0.1", 4, "count from 1 to 10"),
+        ("cohort.counts", {"Dropped": 2}, "count from 1 to 10"),
     ],
 )
 def test_a_bad_file_is_refused_by_name(exact, tmp_path, where, value, complaint):
@@ -135,4 +143,6 @@ def test_a_file_of_format_1_still_opens_and_makes_a_board(tmp_path):
     (result,) = read_results([sample])
     assert (result.dataset, result.label) == ("mimic4-simulated", "reweighing (race)")
     assert result.scores.metrics["auroc"].value == pytest.approx(0.622, abs=0.0005)
+    stored, read = json.loads(sample.read_text()), result.model_dump(mode="json", exclude_defaults=True)
+    assert read == stored | {"decisions": {"operating_point": "f1"}}
     assert "mimic4-simulated--delirium.md" in build_leaderboard(sample, out=tmp_path).read_text()

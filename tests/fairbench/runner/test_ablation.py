@@ -42,7 +42,7 @@ def test_a_sweep_over_cohorts_has_a_table_for_each_whatever_was_set_before(toy):
     options = {"method": "ridge,constant", "set": {"toy.patients": 50}, **QUICK}
     report = fairbench.ablate("sweep", "dataset.patients", np.array([60, 90]), **options)
     assert [row.cohort.patients for row in report.results] == [60, 60, 90, 90]
-    assert [table.title.partition(" (")[0] for table in report.tables()] == [
+    assert [section.name for section in report.sections()] == [
         "toy: sick, patients=60",
         "toy: sick, patients=90",
     ]

@@ -44,24 +44,46 @@ def test_near_copies_tie_on_everything(rows):
     assert {"lifted", "twin"} <= set(comparison.leaders("auroc")) <= {"lifted", "twin", "levelled"}
 
 
-def test_gaps_are_compared_net_of_chance(rows):
+def test_gaps_are_compared_by_their_excess(rows):
     difference = compare(rows).between("biased", "lifted", "eo")
-    biased, lifted = (rows[name].metrics["eo"] for name in ("biased", "lifted"))
-    assert difference.difference == pytest.approx(biased.value - biased.chance - lifted.value + lifted.chance)
+    biased, lifted = (rows[name].metrics["eo"].excess for name in ("biased", "lifted"))
+    assert difference.difference == pytest.approx(biased.value - lifted.value)
     assert difference.winner == "lifted"
 
 
-def test_a_higher_chance_level_alone_wins_nothing(rows):
-    gap = rows["biased"].metrics["eo"]
-    noisier = rows["biased"].model_copy(update={"metrics": {"eo": gap.model_copy(update={"chance": 0.09})}})
-    assert compare({"one": rows["biased"], "noisier": noisier}).between("one", "noisier", "eo").winner is None
+def test_a_difference_that_the_folds_do_not_share_is_no_win(rows):
+    def with_folds(name, *by_fold):
+        auroc = rows[name].metrics["auroc"]
+        metrics = {"auroc": auroc.model_copy(update={"by_fold": [auroc.value + shift for shift in by_fold]})}
+        return rows[name].model_copy(update={"metrics": metrics})
+
+    steady = with_folds("lifted", 0, 0, 0, 0, 0)
+    for shifts, winner in [((0.001, -0.001, 0, 0, 0), "one"), ((0.1, -0.1, 0.05, -0.05, 0), None)]:
+        assert compare({"one": steady, "other": with_folds("noisy", *shifts)}).differences[0].winner == winner
+
+
+def test_other_metrics_and_other_pairs_do_not_weaken_a_test_against_the_reference(rows):
+    alone = {
+        name: rows[name].model_copy(update={"metrics": {"f1": rows[name].metrics["f1"]}}) for name in rows
+    }
+    few, many = (compare(each, "lifted").between("noisy", "lifted", "f1") for each in (alone, rows))
+    assert few.p_value == many.p_value
 
 
 def test_only_closing_a_gap_from_above_is_levelling_down(rows):
     flags = compare(rows, "biased").levelled_down
-    assert set(flags) == {"levelled", "nobody", "everybody"}
+    assert set(flags) == {"levelled", "nobody"}
     assert flags["levelled"]["eo"] == ["gender"]
     assert compare(rows, "absent").levelled_down == {}
+
+
+def test_a_gain_for_the_worst_off_is_never_called_levelling_down(frame):
+    """Sensitivity rises for women, at the price of more false alarms among them."""
+    raised = frame.assign(
+        raised=np.where(frame["gender"] == "F", frame["score"] * 0.9, frame["score"] * 0.95)
+    )
+    comparison = compare({name: scored(raised, name) for name in ("biased", "raised")}, "biased")
+    assert comparison.beats("raised", "biased", "eo") and comparison.levelled_down == {}
 
 
 def test_fewer_false_alarms_for_everyone_is_not_levelling_down(frame):

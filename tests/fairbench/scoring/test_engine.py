@@ -181,9 +181,15 @@ def test_any_small_cohort_gives_intervals_that_hold_their_values(seed):
     frame = predictions_frame(rows, seed, patients=int(random.integers(1, rows + 1)))
     frame["score"] *= random.choice([0, 1, 1, 3])
     cohort = observed(frame, folds=int(random.integers(1, 4)))
-    for metric in score(*cohort, METRICS, min_count=1, resamples=50).metrics.values():
-        for estimate in (metric, *metric.by_attribute.values()):
-            assert estimate.low is None or 0 <= estimate.low <= estimate.value <= estimate.high <= 1 + 1e-9
+    scores = score(*cohort, METRICS, min_count=1, resamples=50, private=True)
+    Scores.model_validate_json(scores.model_dump_json())
+    for metric in (*scores.metrics.values(), *scores.for_publication.metrics.values()):
+        parts = (metric, *metric.by_attribute.values())
+        lowest, highest = (0, 1 + 1e-9) if metric.in_points else (-np.inf, np.inf)
+        for estimate in (*parts, *(part.excess for part in parts if part.excess)):
+            assert (
+                estimate.low is None or lowest <= estimate.low <= estimate.value <= estimate.high <= highest
+            )
 
 
 def test_groups_are_in_reading_order_with_the_missing_last():

@@ -88,7 +88,17 @@ def test_a_group_without_positives_is_left_out_of_tpr_but_not_of_fpr():
 def test_one_class_is_undefined_not_zero():
     found = values(*from_counts(a=(20, 5, 0, 0), b=(15, 10, 0, 0)))
     undefined = {name for name, value in found.items() if value is None}
-    assert undefined == {"auroc", "auprc", "f1", "sensitivity", "worst_auroc", "eo", "equal_opportunity"}
+    assert undefined == {
+        "calibration_slope",
+        "calibration_intercept",
+        "auroc",
+        "auprc",
+        "f1",
+        "sensitivity",
+        "worst_auroc",
+        "eo",
+        "equal_opportunity",
+    }
 
 
 def test_counterfactual_needs_swapped_scores():
