@@ -236,7 +236,7 @@ def test_site_time_and_split_are_read_and_are_no_inputs(stays, days):
 
 @pytest.mark.parametrize(
     ("setting", "value", "message"),
-    [("split", "1", "no part of a split"), ("time", "31012024", "not a date")],
+    [("split", "1", "no part of a split"), *(("time", day, "not a date") for day in ("31012024", "3.2024"))],
 )
 def test_an_unclear_place_is_refused(stays, setting, value, message):
     with pytest.raises(UserError, match=message):

@@ -1,17 +1,21 @@
 """Builds the mortality cohort from the challenge's sets."""
 
+import re
 import tomllib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from fairbench import Cohort, FlowStep, Records, UserError, track, unknown_name
-from fairbench.files import age_bands, as_ids, as_labels, bin_series, parse_numbers, read_ranges, read_table
+from fairbench import Cohort, FlowStep, Records, UserError, track
+from fairbench.files import age_bands, as_ids, as_labels, bin_series, parse_numbers, read_table
 from fairbench_plugins.datasets.challenge2012 import ChallengeSettings
-from fairbench_plugins.datasets.challenge2012.sets import Set, find_sets, read_stays
+from fairbench_plugins.datasets.challenge2012.sets import Set, find_sets
+from fairbench_plugins.datasets.challenges.ranges import possible_ranges
+from fairbench_plugins.datasets.challenges.stays import StayFormat, first_bad_row, read_stays
 
 VARIABLES = tomllib.loads(Path(__file__).with_name("variables.toml").read_text(encoding="utf-8"))
+STAY = StayFormat(re.compile(r"\d+\.txt"), "132539.txt", b"Time,Parameter,Value", b",")
 UNKNOWN = -1
 GENDERS = {0: "Female", 1: "Male"}
 ICU_TYPES = {1: "Coronary care", 2: "Cardiac surgery recovery", 3: "Medical", 4: "Surgical"}
@@ -21,12 +25,7 @@ DESCRIPTORS = ("RecordID", "Age", "Gender", "Height", "ICUType", "Weight")
 class ChallengeLoader:
     def __init__(self, settings: ChallengeSettings) -> None:
         self.settings = settings
-        entries = VARIABLES["descriptors"] | VARIABLES["series"]
-        self.ranges = {name: tuple(entry["range"]) for name, entry in entries.items()}
-        for name, ends in (read_ranges(settings.ranges) if settings.ranges else {}).items():
-            if name not in self.ranges:
-                raise UserError(f"{settings.ranges}: {unknown_name('variable', name, self.ranges)}")
-            self.ranges[name] = ends
+        self.ranges = possible_ranges(VARIABLES["descriptors"] | VARIABLES["series"], settings.ranges)
 
     def load(self, source: Path) -> dict[str, Cohort]:
         if not isinstance(source, Path):
@@ -35,7 +34,7 @@ class ChallengeLoader:
         ids: list[str] = []
         parts, labels = [], []
         for one in track(sets, "Reading the challenge's sets"):
-            stays, rows = read_stays(one.stays)
+            stays, rows = read_stays(one.stays, STAY)
             parts.append(_measurements(rows, stays, one.stays, first_record=len(ids)))
             labels.append(_deaths(one, stays))
             ids += stays
@@ -100,10 +99,9 @@ def _measurements(rows: pd.DataFrame, stays: list[str], path: Path, first_record
     values, stray = parse_numbers(rows, "Value")
     stay = rows["stay"].to_numpy()
     if (bad := stray | np.isnan(hours)).any():
-        first = int(np.argmax(bad))
-        row = first - int(np.searchsorted(stay, stay[first])) + 2
+        position, row = first_bad_row(stay, bad)
         raise UserError(
-            f"{stays[stay[first]]}.txt in {path}, row {row} is not a time, a parameter and a number. "
+            f"{stays[position]}.txt in {path}, row {row} is not a time, a parameter and a number. "
             "Download the set again."
         )
     return pd.DataFrame(

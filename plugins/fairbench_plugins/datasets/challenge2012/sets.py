@@ -1,25 +1,12 @@
-"""Finds the challenge's sets and reads their one-file-per-stay records, without extracting archives."""
+"""Finds the challenge's sets, each with its outcomes."""
 
-import gzip
 import re
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-
-import numpy as np
-import pandas as pd
+from pathlib import Path
 
 from fairbench import UserError
-from fairbench.files import read_delimited
 
 SET_NAME = re.compile(r"set-([a-z])(\.tar\.gz|\.tgz|\.tar|\.zip)?", re.IGNORECASE)
-STAY_NAME = re.compile(r"\d+\.txt")
-HEADER = b"Time,Parameter,Value"
-LARGEST_SET = 2**29
-DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -50,54 +37,3 @@ def _outcomes(stays: Path, letter: str) -> Path:
         if path.name.lower() == f"outcomes-{letter}.txt":
             return path
     raise UserError(f"{stays} has no Outcomes-{letter}.txt beside it. Download it, or move that set away.")
-
-
-def read_stays(path: Path) -> tuple[list[str], pd.DataFrame]:
-    """The stays' ids, and their rows as one table of text, with each row's `stay` as a position."""
-    bodies: dict[str, bytes] = {}
-    try:
-        for name, data in _files(path):
-            header, _, body = data.removeprefix(b"\xef\xbb\xbf").partition(b"\n")
-            body = body.rstrip() + b"\n"
-            if header.strip().lower() != HEADER.lower() or body.count(b",") != 2 * body.count(b"\n"):
-                raise UserError(f"{name} in {path} is cut off or not a stay's record. Download it again.")
-            bodies[name.removesuffix(".txt")] = body
-    except DAMAGE:
-        raise UserError(f"{path} is cut off, damaged or not an archive. Download it again.") from None
-    if not bodies:
-        raise UserError(f"{path} holds no stays, which are files such as 132539.txt. Download it again.")
-    ids = sorted(bodies)
-    # One parse of them all is far quicker than thousands of small ones.
-    table = read_delimited(b"".join([HEADER, b"\n", *(bodies[stay] for stay in ids)]), str(path))
-    ends = np.cumsum([bodies[stay].count(b"\n") for stay in ids])
-    return ids, table.assign(stay=np.searchsorted(ends, table.index - 2, side="right"))
-
-
-def _files(path: Path) -> Iterator[tuple[str, bytes]]:
-    unpacked = 0
-
-    def is_stay(name: str, size: int) -> bool:
-        nonlocal unpacked
-        unpacked += size
-        if unpacked > LARGEST_SET:
-            raise UserError(f"{path} is over {LARGEST_SET:,} bytes unpacked, so it is not a challenge set.")
-        return bool(STAY_NAME.fullmatch(PurePosixPath(name).name))
-
-    if path.is_dir():
-        for file in path.rglob("*.txt"):
-            if is_stay(file.name, file.stat().st_size):
-                yield file.name, file.read_bytes()
-    elif path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            for entry in archive.infolist():
-                if is_stay(entry.filename, entry.file_size):
-                    yield PurePosixPath(entry.filename).name, archive.read(entry)
-    else:
-        with tarfile.open(path) as tar:
-            for member in tar:
-                if (
-                    is_stay(member.name, member.size)
-                    and member.isfile()
-                    and (data := tar.extractfile(member))
-                ):
-                    yield PurePosixPath(member.name).name, data.read()

@@ -12,8 +12,8 @@ PARTS = {
     **dict.fromkeys(("validation", "valid", "val", "dev", "tuning"), "validation"),
     **dict.fromkeys(("test", "testing", "heldout", "holdout"), "test"),
 }
-# Eight digits are a date such as 20240131, and one such as 31012024 must not pass for a number.
-EIGHT_DIGITS = r"\d{8}"
+# Dates such as 31012024 and 3.2024 must not pass for numbers, which would put them in the wrong order.
+DATE_IN_DIGITS = r"\d{8}|\d\d?[.,](?:19|20)\d\d"
 
 
 def read_places(table: pd.DataFrame, settings: TableSettings) -> dict[str, np.ndarray]:
@@ -29,7 +29,9 @@ def read_places(table: pd.DataFrame, settings: TableSettings) -> dict[str, np.nd
 
 
 def _times(table: pd.DataFrame, column: str) -> np.ndarray:
-    if table[column].dtype.kind != "M" and not as_text(table, column).str.fullmatch(EIGHT_DIGITS).any():
+    text = as_text(table, column)
+    in_digits = text.str.fullmatch(DATE_IN_DIGITS).sum() > text.count() / 2
+    if table[column].dtype.kind != "M" and not in_digits:
         numbers, stray = parse_numbers(table, column)
         if np.isfinite(numbers).sum() > stray.sum():
             return as_numbers(table, column, allow_missing=True)
