@@ -9,7 +9,6 @@ from fairbench.testing import assert_contract, made_up_cohort
 SMALL = {"patients": 120, "epochs": 2}
 OWN_SETTINGS = {
     "llm_paraphrase": {"model": "HuggingFaceTB/SmolLM2-135M-Instruct"},
-    "ehr_gan": {"max_steps": 60},
 }
 OPEN_DATA = {
     "diabetes130": "diabetes-130",

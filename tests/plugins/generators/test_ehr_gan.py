@@ -3,12 +3,12 @@ import math
 import numpy as np
 import pytest
 import torch
-from sklearn.metrics.pairwise import rbf_kernel
+from scipy.spatial.distance import pdist
+from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 
 from fairbench import RunError
+from fairbench.nn import seeded
 from fairbench_plugins.generators.ehr_gan import PAPER, GanSettings, create, generator, networks, quality
-
-SHORT = {"max_steps": 60}
 
 
 def patients(count, variables=6, seed=0):
@@ -38,12 +38,45 @@ def test_mmd_matches_scikit_learns_kernel():
     first, second = np.random.default_rng(0).normal([[[0]], [[1]]], 1, (2, 30, 4))
     within = rbf_kernel(first, gamma=1 / 8).mean() + rbf_kernel(second, gamma=1 / 8).mean()
     expected = math.sqrt(within - 2 * rbf_kernel(first, second, gamma=1 / 8).mean())
-    assert quality.mmd(first, second, bandwidth=2) == pytest.approx(expected)
+    pairs = ((first, first), (second, second), (first, second))
+    kernels = [quality.rbf(euclidean_distances(*pair, squared=True), bandwidth=2) for pair in pairs]
+    assert quality.mmd(*kernels) == pytest.approx(expected)
+
+
+def test_each_reported_mmd_compares_the_right_patients():
+    real, fake = np.random.default_rng(0).normal([[[0]], [[1]]], 1, (2, 31, 4))
+    gamma = 1 / (2 * np.median(pdist(real)) ** 2)
+    figures = quality.assess(real[..., None], fake[..., None], np.random.default_rng(0))
+    compared = {
+        "mmd": (real, fake),
+        "mmd_unpaired": (real[:15], fake[15:]),
+        "mmd_floor": (real[:15], real[15:]),
+    }
+    for name, (one, other) in compared.items():
+        within = rbf_kernel(one, gamma=gamma).mean() + rbf_kernel(other, gamma=gamma).mean()
+        assert figures[name] ** 2 == pytest.approx(within - 2 * rbf_kernel(one, other, gamma=gamma).mean())
+
+
+@pytest.mark.parametrize(("variables", "latent"), [(3, 8), (6, 4)])
+def test_the_linear_start_is_a_minimum_of_the_pretraining_loss(variables, latent):
+    series = torch.tensor(patients(3000, variables)).asinh() + 1
+    settings = GanSettings(latent=latent, kl_weight=0.1)
+    with seeded(0):
+        network = networks.EncoderDecoder(variables, settings)
+        slopes = []
+        for _ in range(2):
+            network.zero_grad()
+            fake, divergence = network(series)
+            ((fake - series).square().mean() + settings.kl_weight * divergence).backward()
+            layers = (network.encoder.output, network.decoder.output)
+            slopes.append(max(layer.weight.grad[:, settings.width :].abs().max() for layer in layers))
+            network.start_linear(series, settings.kl_weight)
+    assert slopes[1] < slopes[0] / 100
 
 
 def test_counterparts_are_new_and_stay_with_their_patient_after_a_shuffle():
     values = patients(200)
-    gan = fitted(values, **SHORT)
+    gan = fitted(values)
     shuffled = values[np.random.default_rng(0).permutation(200)]
     fake = gan.generate(shuffled, seed=0, device="cpu")
     assert (fake.shape, fake.dtype) == (values.shape, np.float32)
@@ -54,7 +87,7 @@ def test_counterparts_are_new_and_stay_with_their_patient_after_a_shuffle():
 
 def test_the_seed_decides_everything_and_global_state_is_kept():
     values, state = patients(40), torch.get_rng_state()
-    first, again, other = (fitted(values, seed, **SHORT) for seed in (0, 0, 1))
+    first, again, other = (fitted(values, seed) for seed in (0, 0, 1))
     draws = [gan.generate(values, seed=0, device="cpu") for gan in (first, again, other)]
     assert np.array_equal(draws[0], draws[1])
     assert not np.array_equal(draws[0], draws[2])

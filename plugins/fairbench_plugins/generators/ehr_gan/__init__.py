@@ -20,10 +20,11 @@ class GanSettings(Settings):
     latent: int = Field(32, ge=1, le=1024, description="Size of each step's code.")
     dropout: float = Field(0, ge=0, lt=1, description="Dropout between LSTM layers.")
     batch_size: int = Field(64, ge=1, le=65_536, description="Patients in a batch.")
+    linear_start: bool = Field(True, description="Start from the best linear encoder and decoder.")
     pretrain_epochs: int = Field(500, ge=1, le=100_000, description="Epochs of reconstruction alone.")
     joint_epochs: int = Field(100, ge=0, le=100_000, description="Epochs against the discriminator.")
-    max_steps: int = Field(400, ge=0, description="Most batches in each of the two phases; 0 sets no limit.")
-    pretrain_rate: float = Field(1e-2, gt=0, le=1, description="Adam's step size in pretraining.")
+    max_steps: int = Field(60, ge=0, description="Most batches in each of the two phases; 0 sets no limit.")
+    pretrain_rate: float = Field(2e-2, gt=0, le=1, description="Adam's step size in pretraining.")
     joint_rate: float = Field(1e-3, gt=0, le=1, description="Adam's step size against the discriminator.")
     generator_updates: int = Field(1, ge=1, le=10, description="Generator updates per discriminator update.")
     discriminator_weight: float = Field(1, ge=0, le=1000, description="Weight of the discriminative loss.")
@@ -33,7 +34,7 @@ class GanSettings(Settings):
         20, ge=0, le=10_000, description="Weight of reconstruction against the discriminator's losses."
     )
     kl_weight: float = Field(
-        0.05, ge=0, le=100, description="Pull of the codes to the prior; more makes counterparts less alike."
+        0.04, ge=0, le=100, description="Pull of the codes to the prior; more makes counterparts less alike."
     )
     max_mmd: float = Field(0.68, gt=0, le=2, description="Largest MMD from the real series that passes.")
     min_closeness: float = Field(
@@ -50,11 +51,13 @@ PAPER = {
     "latent": 25,
     "dropout": 0.2,
     "batch_size": 256,
+    "linear_start": False,
     "joint_epochs": 800,
     "max_steps": 0,
     "pretrain_rate": 5e-4,
     "joint_rate": 1e-4,
     "generator_updates": 3,
+    "kl_weight": 0.05,
 }
 
 

@@ -65,4 +65,5 @@ class EhrGan:
 
 
 def _compressed(values: np.ndarray, device: str) -> torch.Tensor:
-    return torch.tensor(values, dtype=torch.float32, device=device).asinh()
+    # NumPy's is vectorised, and PyTorch's is not.
+    return torch.tensor(np.arcsinh(values), dtype=torch.float32, device=device)

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from . import GanSettings
 
@@ -10,6 +10,7 @@ REAL_TARGET, FAKE_TARGET = 0.9, 0.1
 # The root has no gradient at zero.
 UNDER_THE_ROOT = 1e-8
 LOG_VARIANCE_LIMIT = 10
+LEAST_NOISE = 1e-4
 
 
 def _lstm(inputs: int, width: int, settings: GanSettings) -> nn.LSTM:
@@ -28,6 +29,14 @@ class _Recurrent(nn.Module):
     def forward(self, series: Tensor) -> Tensor:
         return self.output(torch.cat([self.lstm(series)[0], series], dim=-1))
 
+    @torch.no_grad()
+    def start_as(self, weights: Tensor, bias: Tensor) -> None:
+        """Be a linear map from the first inputs to the first outputs, until training adds the LSTM's part."""
+        outputs, inputs = weights.shape
+        self.output.weight.zero_()
+        self.output.weight[:outputs, self.lstm.hidden_size :][:, :inputs] = weights
+        self.output.bias.copy_(bias)
+
 
 class EncoderDecoder(nn.Module):
     def __init__(self, variables: int, settings: GanSettings) -> None:
@@ -35,6 +44,23 @@ class EncoderDecoder(nn.Module):
         self.noise_channels = max(variables // 2, 1)
         self.encoder = _Recurrent(variables, 2 * settings.latent, settings)
         self.decoder = _Recurrent(settings.latent + self.noise_channels, variables, settings)
+
+    def start_linear(self, series: Tensor, kl_weight: float) -> None:
+        """Start at the linear optimum of the pretraining loss, which is probabilistic PCA of the steps."""
+        steps = series.flatten(0, 1)
+        latent = self.encoder.output.out_features // 2
+        mean = steps.mean(0)
+        centred = steps - mean
+        variances, axes = torch.linalg.eigh((centred.T @ centred).double() / len(steps))
+        variances, axes = variances.flip(0)[:latent].float(), axes.flip(1)[:, :latent].float()
+        # The loss is that of a Gaussian model with this much noise. A weaker axis gets no code.
+        noise = max(kl_weight * len(mean) / (2 * latent), LEAST_NOISE)
+        variances = variances.clamp(min=noise)
+        decoding = axes * (variances - noise).sqrt()
+        encoding = (decoding / variances).T
+        biases = (-encoding @ mean, (noise / variances).log())
+        self.encoder.start_as(encoding, torch.cat([pad(bias, (0, latent - len(bias))) for bias in biases]))
+        self.decoder.start_as(decoding, mean)
 
     def forward(self, real: Tensor) -> tuple[Tensor, Tensor]:
         """A counterpart from each patient's own posterior, and the mean KL divergence from the prior."""

@@ -1,5 +1,7 @@
 """How like the real series the counterparts are, as a population and patient by patient."""
 
+from functools import partial
+
 import numpy as np
 
 
@@ -12,12 +14,15 @@ def assess(real: np.ndarray, fake: np.ndarray, random: np.random.Generator) -> d
     differs = between_real > 1e-9
     # If all patients are alike, take the distance at which each value is one SD off.
     bandwidth = float(np.median(np.sqrt(between_real[differs] if differs.any() else real.shape[1])))
-    figures = {"mmd": mmd(real, fake, bandwidth), "mmd_noise": mmd(real, noise, bandwidth)}
+    distances = _squared_distances(fake, real)
+    kernel = partial(rbf, bandwidth=bandwidth)
+    reals, fakes, across = kernel(between_real), kernel(_squared_distances(fake, fake)), kernel(distances)
+    noises, to_noise = (kernel(_squared_distances(noise, other)) for other in (noise, real))
+    figures = {"mmd": mmd(reals, fakes, across), "mmd_noise": mmd(reals, noises, to_noise)}
     if half := len(real) // 2:
         # Paired samples are closer than two real ones, so the floor is set against other patients' twins.
-        figures["mmd_unpaired"] = mmd(real[:half], fake[half:], bandwidth)
-        figures["mmd_floor"] = mmd(real[:half], real[half:], bandwidth)
-    distances = _squared_distances(fake, real)
+        figures["mmd_unpaired"] = mmd(reals[:half, :half], fakes[half:, half:], across[half:, :half])
+        figures["mmd_floor"] = mmd(reals[:half, :half], reals[half:, half:], reals[half:, :half])
     own = distances.diagonal()[:, None]
     no_farther = (distances <= own) & differs
     return figures | {
@@ -27,15 +32,14 @@ def assess(real: np.ndarray, fake: np.ndarray, random: np.random.Generator) -> d
     }
 
 
-def mmd(first: np.ndarray, second: np.ndarray, bandwidth: float) -> float:
-    """The root of the biased estimate of squared maximum mean discrepancy, with one RBF kernel."""
+def rbf(squared_distances: np.ndarray, bandwidth: float) -> np.ndarray:
+    return np.exp(squared_distances / (-2 * bandwidth**2))
 
-    def similarity(left: np.ndarray, right: np.ndarray) -> float:
-        return np.exp(-_squared_distances(left, right) / (2 * bandwidth**2)).mean()
 
-    squared = similarity(first, first) + similarity(second, second) - 2 * similarity(first, second)
-    return float(np.sqrt(np.maximum(squared, 0)))
+def mmd(within_first: np.ndarray, within_second: np.ndarray, across: np.ndarray) -> float:
+    """The root of the biased estimate of squared maximum mean discrepancy, from three kernel matrices."""
+    return float(np.sqrt(np.maximum(within_first.mean() + within_second.mean() - 2 * across.mean(), 0)))
 
 
 def _squared_distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.maximum(np.square(left).sum(1)[:, None] + np.square(right).sum(1) - 2 * left @ right.T, 0)
+    return np.maximum(np.square(left).sum(1)[:, None] + np.square(right).sum(1) - 2 * (left @ right.T), 0)

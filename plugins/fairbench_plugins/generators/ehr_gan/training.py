@@ -24,6 +24,8 @@ def train(series: Tensor, settings: GanSettings, effort: int) -> EncoderDecoder:
     """Fit a new generator, for `effort` times the settings' length."""
     _, steps, variables = series.shape
     generator = EncoderDecoder(variables, settings).to(series.device)
+    if settings.linear_start:
+        generator.start_linear(series, settings.kl_weight)
     discriminator = Discriminator(steps, variables, settings).to(series.device)
 
     def batches(epochs: int, description: str) -> Iterator[Tensor]:
