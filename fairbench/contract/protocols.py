@@ -15,6 +15,12 @@ Values = TypeVar("Values")
 
 
 class Loader(Protocol):
+    """Reads a dataset. To serve `fairbench audit --dataset`, it may also define:
+
+    - `attributes_of(source, predictions) -> DataFrame`, the groups of each row, with `age` in years;
+    - `prediction_columns(predictions) -> dict`, the usual names of `label`, `score` and `patient`.
+    """
+
     def load(self, source: Any) -> Mapping[str, Cohort]:
         """Read the source once and return a cohort for each task, sharing one `Records` where they can.
 

@@ -15,6 +15,7 @@ from fairbench.cohorts.grouping import regroup
 from fairbench.cohorts.settings import Grouping
 from fairbench.contract.settings import validate
 from fairbench.discovery.registry import installed, load_plugins
+from fairbench.operations.audit_dataset import complete
 from fairbench.protocol.operating_points import OperatingPoint
 from fairbench.results.report import Report
 from fairbench.results.schema import Decisions, Result
@@ -31,10 +32,12 @@ MOST_SCORES, MOST_ATTRIBUTES = 100, 50
 def audit(
     data: Any,
     *,
-    label: str,
-    score: Names,
-    attributes: Names,
+    label: str | None = None,
+    score: Names | None = None,
+    attributes: Names | None = None,
     patient: str | None = None,
+    dataset: str | None = None,
+    source: Any = None,
     threshold: float | None = None,
     operating_point: str | None = None,
     positive: object = None,
@@ -54,6 +57,8 @@ def audit(
     A score at or above `threshold`, by default 0.5, is flagged; or else `operating_point` chooses a threshold
     for each column. Without `patient`, each row is a patient of its own. Several score columns
     are compared as methods, against `reference` or else the first.
+
+    `label`, `score` and `attributes` are required, unless a `dataset` supplies them. Its files are `source`.
     """
     if threshold is not None and operating_point is not None:
         raise UserError("--threshold and --operating-point both say who is flagged. Keep one of them.")
@@ -65,11 +70,14 @@ def audit(
     if not (isinstance(label, Hashable) and isinstance(patient, Hashable)):
         raise UserError("label and patient each take the name of one column, not its values.")
     settings = flatten_settings(set or {})
-    grouping = _grouping(settings, {"age_bands": age_bands, "groups": groups})
+    grouping = _grouping(settings, {"age_bands": age_bands, "groups": groups}, dataset)
     metrics, shown = _metrics(settings), _shown(metric)
     if shown and not resamples:
         metrics = {name: found for name, found in metrics.items() if name in shown}
-    frame = files.read_table(data, sheet=sheet)
+    completed = complete(files.read_table(data, sheet=sheet), dataset, source, settings)
+    frame, label = completed.frame, completed.column("label", label)
+    score, attributes = completed.column("score", score), completed.column("attributes", attributes)
+    patient = completed.columns.get("patient") if patient is None else patient
     columns = _columns(frame, _names(score, frame), "score columns", MOST_SCORES)
     reference = columns[0] if reference is None else _reference(frame, reference, columns)
     labels = files.as_labels(frame, label, positive)
@@ -125,7 +133,9 @@ def audit(
         raise UserError(
             f"The metric {absent[0]} needs the model itself, so only `fairbench run` can show it."
         )
-    return Report(results, reference, shown, _notes(outcomes, predictions, patient is not None))
+    return Report(
+        results, reference, shown, _notes(outcomes, predictions, patient is not None) + completed.notes
+    )
 
 
 def _check_numbers(threshold: float, min_count: int, seed: int, resamples: int) -> None:
@@ -147,13 +157,15 @@ def _as_stored(threshold: float, scores: pd.Series) -> float:
     return float(np.dtype(f"f{kind.itemsize}").type(threshold)) if kind.kind == "f" else threshold
 
 
-def _grouping(settings: Mapping[str, Any], options: Mapping[str, Any]) -> Grouping:
+def _grouping(settings: Mapping[str, Any], options: Mapping[str, Any], dataset: str | None) -> Grouping:
     """From the two options, or else from `dataset.` settings as a run takes them."""
     given = {name: value for name, value in options.items() if value is not None}
     validate("", Grouping, given)
     stored = {
         name.partition(".")[2]: value for name, value in settings.items() if name.startswith("dataset.")
     }
+    if dataset is not None:
+        stored = {key: value for key, value in stored.items() if key in Grouping.model_fields}
     return validate("dataset", Grouping, stored | given)
 
 

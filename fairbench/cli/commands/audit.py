@@ -16,12 +16,21 @@ def register(app: typer.Typer) -> None:
 
 def audit(
     file: Annotated[str, typer.Argument(metavar="FILE", help="Predictions: CSV, Parquet, JSON or Excel.")],
-    label: Annotated[str, typer.Option(metavar="COL", help="The true outcome.")],
-    score: Annotated[list[str], typer.Option(metavar="A,B", help="Scores; several are compared as methods.")],
-    attributes: Annotated[list[str], typer.Option(metavar="A,B", help="The columns that define groups.")],
+    label: Annotated[str | None, typer.Option(metavar="COL", help="The true outcome.")] = None,
+    score: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Scores; several are compared as methods.")
+    ] = None,
+    attributes: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="The columns that define groups.")
+    ] = None,
     patient: Annotated[
         str | None, typer.Option(metavar="COL", help="Patient id, if patients repeat.")
     ] = None,
+    dataset: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Take the groups and the columns' names from this dataset."),
+    ] = None,
+    data: Annotated[str | None, typer.Option(metavar="PATH", help="That dataset's folder.")] = None,
     threshold: Annotated[
         float | None, typer.Option(metavar="T", help="A score at or above it is flagged.  [default: 0.5]")
     ] = None,
@@ -61,6 +70,8 @@ def audit(
             score=score,
             attributes=attributes,
             patient=patient,
+            dataset=dataset,
+            source=data,
             threshold=threshold,
             operating_point=operating_point,
             positive=positive,

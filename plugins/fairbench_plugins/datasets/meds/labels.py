@@ -58,6 +58,11 @@ def read_labels(path: Path) -> tuple[pd.DataFrame, int]:
     return labels, len(rows) - len(labels)
 
 
+def has_values(table: pd.DataFrame, column: str) -> bool:
+    """MEDS 0.3 writes every optional column, and leaves null those that a task does not use."""
+    return has_column(table, column) and bool(table[find_column(table, column)].notna().any())
+
+
 def subject_column(table: pd.DataFrame) -> str:
     old = has_column(table, OLD_SUBJECT) and not has_column(table, "subject_id")
     return find_column(table, OLD_SUBJECT if old else "subject_id")
@@ -81,7 +86,7 @@ def subjects_and_times(table: pd.DataFrame) -> pd.DataFrame:
 
 def _labels(table: pd.DataFrame) -> pd.DataFrame:
     keys = subjects_and_times(table)
-    if not has_column(table, LABEL) or table[find_column(table, LABEL)].isna().all():
+    if not has_values(table, LABEL):
         raise UserError(
             f"{table.attrs['source']} has no {LABEL}. Only yes-or-no tasks can be run, so turn the label "
             "into one."

@@ -3,16 +3,27 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fairbench import Cohort, FlowStep, Records, UserError
 from fairbench.files import age_bands
 from fairbench_plugins.datasets.meds import MedsSettings
 from fairbench_plugins.datasets.meds.dataset import Dataset
+from fairbench_plugins.datasets.meds.facts import Person
 from fairbench_plugins.datasets.meds.inputs import Counts, Measurements, Notes
-from fairbench_plugins.datasets.meds.labels import find_labels, read_labels
+from fairbench_plugins.datasets.meds.labels import (
+    KEY,
+    LABEL,
+    find_labels,
+    has_values,
+    read_labels,
+    subject_column,
+    subjects_and_times,
+)
 from fairbench_plugins.datasets.meds.survey import Survey
 from fairbench_plugins.datasets.meds.timeline import Timeline
 
+PROBABILITY, DECISION = "predicted_boolean_probability", "predicted_boolean_value"
 VALUES = ("numeric_value", "text_value")
 # Examples times inputs. Gathering takes up to 16 bytes for each.
 MOST_CELLS = 2_000_000_000
@@ -56,6 +67,28 @@ class MedsLoader:
             release=dataset.release,
         )
         return {"outcome": cohort}
+
+    def prediction_columns(self, predictions: pd.DataFrame) -> dict[str, str]:
+        """The names in a MEDS prediction file, which may hold decisions and no probabilities."""
+        decisions_only = has_values(predictions, DECISION) and not has_values(predictions, PROBABILITY)
+        score = DECISION if decisions_only else PROBABILITY
+        return {"label": LABEL, "score": score, "patient": subject_column(predictions)}
+
+    def attributes_of(self, source: object, predictions: pd.DataFrame) -> pd.DataFrame:
+        """Each row's groups and age, as they were at its prediction time."""
+        dataset = Dataset(source)
+        rows = subjects_and_times(predictions).sort_values(KEY)
+        timeline, person = Timeline(rows), Person(self.settings.attributes, dataset.columns)
+        usable = 0
+        for past in map(timeline.past, dataset.events(person.columns, "Reading the subjects' groups")):
+            person.add(past)
+            usable += len(past.first)
+        if not usable:
+            raise UserError(
+                f"No subject of the predictions has an event in {dataset.root} by its prediction time. "
+                "Give the dataset from which they were made."
+            )
+        return person.at(timeline).set_axis(rows.index).sort_index()
 
     def _inputs(
         self, dataset: Dataset, timeline: Timeline, survey: Survey
