@@ -26,6 +26,7 @@ from .contract.records import Criteria as Criteria
 from .contract.records import FlowStep as FlowStep
 from .contract.records import Records as Records
 from .contract.records import Series as Series
+from .contract.settings import AllAttributeSettings as AllAttributeSettings
 from .contract.settings import AttributeSettings as AttributeSettings
 from .contract.settings import CrossFitSettings as CrossFitSettings
 from .contract.settings import EncoderSettings as EncoderSettings

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_origin
 
 from pydantic import (
     BaseModel,
@@ -16,7 +16,11 @@ from pydantic import (
     field_validator,
 )
 
+from fairbench.contract.attributes import ALL, named_groups
 from fairbench.support.errors import UserError, unknown_name
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Preset = Literal["fast", "paper"]
 SplitKind = Literal["folds", "site", "time", "given"]
@@ -74,9 +78,29 @@ class Settings(BaseModel):
 
 
 class AttributeSettings(Settings):
-    """For a method that debiases one attribute. The runner fills in the default and shows it on the row."""
+    """For a method that debiases attributes. The runner fills in the default and shows it on the row."""
 
-    attribute: str = Field("", description="Attribute to debias; by default race, or else the first one.")
+    attribute: str = Field(
+        "",
+        description=(
+            "What to debias: race, race,gender, race*gender or all. By default race, or else the first."
+        ),
+    )
+
+    @field_validator("attribute", mode="before")
+    @classmethod
+    def _join_list(cls, value: Any) -> Any:
+        return as_typed(value) if isinstance(value, list | tuple) else value
+
+    def groups(self, attributes: "pd.DataFrame") -> "pd.DataFrame":
+        """Each row's group, in a column for each attribute or intersection to debias."""
+        return named_groups(self.attribute, attributes)
+
+
+class AllAttributeSettings(AttributeSettings):
+    """For a method that debiases every attribute unless it is told otherwise."""
+
+    attribute: str = Field(ALL, description="What to debias: all, race, race,gender or race*gender.")
 
 
 class CrossFitSettings(Settings):

@@ -1,7 +1,7 @@
 """Patients, folds and groups as whole numbers that do not depend on the order of the rows."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from fairbench.contract.attributes import JOINER, intersection_parts
 from fairbench.contract.records import MISSING_GROUP
-from fairbench.support.errors import UserError, unknown_name
+from fairbench.support.errors import UserError
 
 MOST_GROUPS = 1000
 MOST_SITES = 200
@@ -87,7 +88,7 @@ class Layout:
         """The groups of a name such as `race*gender`."""
         parts = [self.attributes[part] for part in intersection_parts(name, self.attributes)]
         codes, example = _combinations(parts, self.rows)
-        groups = [" * ".join(part.groups[part.codes[row]] for part in parts) for row in example]
+        groups = [JOINER.join(part.groups[part.codes[row]] for part in parts) for row in example]
         return Grouping([Attribute(name, codes, groups)], self.rows)
 
     def by_site(self, sites: np.ndarray) -> Grouping:
@@ -102,18 +103,6 @@ class Layout:
             return np.bincount(codes, values * values, groups)
         totals = sparse.csc_array((values, (codes, self.patient)), shape=(groups, len(self.rows_of_patient)))
         return np.bincount(totals.indices, totals.data**2, groups)
-
-
-def intersection_parts(name: str, attributes: Collection[str]) -> list[str]:
-    """The attributes in a name such as `race*gender`. An attribute's own name may hold a star too."""
-    parts, pieces = [], name.split("*")
-    while pieces:
-        taken = next((n for n in range(len(pieces), 0, -1) if "*".join(pieces[:n]) in attributes), None)
-        if taken is None:
-            raise unknown_name("attribute", pieces[0], attributes)
-        parts.append("*".join(pieces[:taken]))
-        pieces = pieces[taken:]
-    return parts
 
 
 def exactly_summable(values: np.ndarray) -> np.ndarray:

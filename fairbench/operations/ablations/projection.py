@@ -8,13 +8,13 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
+from fairbench.contract.attributes import default_attribute
 from fairbench.runner.executors.phases import execute
 from fairbench.runner.planning.plan import Plan
 from fairbench.runner.planning.provenance import row_label
-from fairbench.runner.planning.rows import find_attribute
 from fairbench.runner.planning.tasks import TaskPlan
 from fairbench.runner.training.stored import stored_arrays
-from fairbench.support.errors import RunError, UserError
+from fairbench.support.errors import RunError, UserError, unknown_name
 from fairbench.support.writing import replacing
 
 MOST_PATIENTS = 1000
@@ -24,7 +24,9 @@ PERPLEXITY = 30
 def draw_projection(task_plans: Sequence[tuple[Plan, TaskPlan]], attribute: str | None, path: Path) -> None:
     """A panel for each row of these task_plans, which share one cohort."""
     plan, cohort = task_plans[0][0], task_plans[0][1].cohort
-    attribute = find_attribute(cohort, attribute)
+    attribute = attribute or default_attribute(cohort.records.attributes.columns)
+    if attribute not in cohort.records.attributes:
+        raise unknown_name("attribute", attribute, cohort.records.attributes)
     cells = {
         row_label(variant, row): row.cells[0].model_copy(update={"represent": True})
         for variant, planned in task_plans

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairbench.cohorts.sources import Source, extract, resolve_source, select_tasks
+from fairbench.contract.attributes import intersection_parts
 from fairbench.contract.plugins import MetricPlugin, Task
 from fairbench.discovery.choice import Choice, choose
 from fairbench.discovery.estimators import register_objects
 from fairbench.discovery.registry import installed, load_plugins
-from fairbench.runner.planning.rows import Row, RowPlanner, Unsuited, find_attribute
+from fairbench.runner.planning.rows import Row, RowPlanner, Unsuited
 from fairbench.runner.planning.tasks import TaskPlan
 from fairbench.runner.training.compute import resolve_device
 from fairbench.study import Study, overridden
@@ -126,6 +127,5 @@ class Plan:
                 self.notes.append(f"Skipped: {error}")
                 continue
             for intersection in self.study.intersect:
-                for name in intersection.split("*"):
-                    find_attribute(planned.cohort, name)
+                intersection_parts(intersection, planned.cohort.records.attributes.columns)
             yield planned

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
+from fairbench.contract.attributes import ALL
 from fairbench.contract.settings import AttributeSettings, as_typed
 from fairbench.discovery.choice import HIDDEN_PATH, Choice, changed_settings, publishable
 from fairbench.prepare.settings import PRESETS
@@ -20,7 +21,8 @@ def row_label(plan: Plan, row: Row) -> str:
     method, variant = row.methods[0], plan.variant
     unlisted, parts = {*(variant.set if variant else ())}, []
     if isinstance(method.settings, AttributeSettings):
-        parts.append(method.settings.attribute)
+        if not method.settings.attribute == method.defaults["attribute"] == ALL:
+            parts.append(method.settings.attribute)
         unlisted.add(f"{row.method}.attribute")
     parts += filter(None, [plan.parameters.get(row.method)])
     parts += _named_generators(row, plan.study)

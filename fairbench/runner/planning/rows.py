@@ -5,6 +5,7 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
+from fairbench.contract.attributes import ALL, default_attribute, named_attributes
 from fairbench.contract.plugins import GeneratorPlugin, MethodPlugin, Modality, Needs, TaskKind
 from fairbench.contract.records import Cohort
 from fairbench.contract.settings import (
@@ -24,7 +25,7 @@ from fairbench.runner.training import fitting
 from fairbench.runner.training.cell import Cell, Tuning, Use
 from fairbench.study import Study
 from fairbench.support import cache
-from fairbench.support.errors import UserError, unknown_name
+from fairbench.support.errors import UserError
 
 SWAP = "demographic_swap"
 DEFAULT_GENERATORS: dict[Preset, dict[Modality, str]] = {
@@ -187,21 +188,15 @@ def _prepare_for(
     return shared.model_copy(update=update)
 
 
-def find_attribute(cohort: Cohort, name: str | None = None) -> str:
-    """The named attribute; by default race, or else the first."""
-    attributes = list(cohort.records.attributes)
-    if name and name not in attributes:
-        raise unknown_name("attribute", name, attributes)
-    return name or ("race" if "race" in attributes else attributes[0])
-
-
 def _with_attribute(method: Choice[MethodPlugin], cohort: Cohort) -> Choice[MethodPlugin]:
     if not isinstance(method.settings, AttributeSettings):
         return method
-    settings = method.settings.model_copy(
-        update={"attribute": find_attribute(cohort, method.settings.attribute)}
-    )
-    return Choice(method.plugin, settings, {**method.defaults, "attribute": find_attribute(cohort)})
+    attributes = list(cohort.records.attributes)
+    default = method.plugin.settings.model_fields["attribute"].default or default_attribute(attributes)
+    text = method.settings.attribute or default
+    chosen = text if text == ALL else ",".join(named_attributes(text, attributes))
+    settings = method.settings.model_copy(update={"attribute": chosen})
+    return Choice(method.plugin, settings, {**method.defaults, "attribute": default})
 
 
 def _encoder_identity(name: str) -> str:

@@ -90,7 +90,7 @@ def measure_headline(design, tpr_gap, trials, **options):
         outcomes, (predictions,) = calibration.draw(design, rates, np.random.default_rng([trial, 6]))
         scores = score(outcomes, predictions, only("eo"), seed=trial, **options)
         parts = [
-            part.excess and part.excess.value is not None
+            getattr(part.excess, "value", None) is not None
             for part in scores.metrics["eo"].by_attribute.values()
         ]
         if parts[0]:
