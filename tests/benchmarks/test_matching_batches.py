@@ -28,8 +28,8 @@ def with_nothing_shared(method, inputs):
     texts = replace(
         examples.texts,
         tokens=examples.texts.tokens[rows],
-        tokens_of=Ragged(owner.numpy(), len(each), "cpu"),
-        text=torch.tensor(each),
+        tokens_of=Ragged(owner, len(each)),
+        text=each,
     )
     return replace(examples, texts=texts)
 
@@ -44,7 +44,7 @@ def test_a_training_step(benchmark, tmp_path):
     batch = test.inputs.take(np.flatnonzero(test.inputs.pairs.record < PATIENTS))
 
     def step(examples):
-        logits = method.network(examples, torch.arange(examples.records)).logits
+        logits = method.network(examples, np.arange(examples.records)).logits
         logits.square().mean().backward()
         return logits.detach()
 

@@ -1,4 +1,4 @@
-"""FairPM, its two baselines, and a control that never sees the patient."""
+"""FairPM, its two baselines, a linear reference, and a control that never sees the patient."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,7 @@ from fairbench_plugins.methods.matching.settings import (
     ComposeSettings,
     CriterionSettings,
     FairPmSettings,
+    SimilaritySettings,
 )
 
 FAIRPM = "Towards Fair Patient-Trial Matching via Patient-Criterion Level Fairness Constraint"
@@ -29,6 +30,12 @@ def _method(settings: CriterionSettings) -> Method:
     from fairbench_plugins.methods.matching.methods import METHODS
 
     return METHODS[type(settings)](settings)
+
+
+def _similarity(settings: SimilaritySettings) -> Method:
+    from fairbench_plugins.methods.matching.similarity import Similarity
+
+    return Similarity(settings)
 
 
 def _plugin(
@@ -81,5 +88,13 @@ def fairbench_methods() -> list[MethodPlugin]:
             "A control that reads the criterion and never the patient.",
             "",
             CriterionSettings,
+        ),
+        MethodPlugin(
+            name="similarity",
+            summary="Logistic regression on the criterion and its similarity to the record's sentences.",
+            factory=_similarity,
+            settings=SimilaritySettings,
+            needs=Needs(kind="matching", raw_records=True, note_embeddings=False),
+            spaces={"fast": {"penalty": Range(0.01, 100, log=True)}},
         ),
     ]

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from fairbench import Pairs
 from fairbench.text import embed_tokens
-from fairbench_plugins.methods.matching.ragged import Ragged
+from fairbench_plugins.methods.matching.ragged import Ragged, beside, rows_at
 from fairbench_plugins.methods.matching.settings import CriterionSettings
 
 KERNELS = (1, 3, 5, 7)
@@ -39,9 +39,9 @@ class CriterionTexts:
 
     tokens: Tensor
     tokens_of: Ragged
-    text: Tensor
+    text: np.ndarray
     """For each example, which distinct text it has."""
-    inclusion: Tensor
+    inclusion: np.ndarray
     """For each example, whether its criterion is an inclusion criterion."""
 
     @classmethod
@@ -54,39 +54,34 @@ class CriterionTexts:
         vectors = [embedded[position] for position in used]
         return cls(
             tokens=torch.tensor(np.concatenate(vectors), device=device),
-            tokens_of=Ragged(np.repeat(np.arange(len(used)), list(map(len, vectors))), len(used), device),
-            text=torch.tensor(text, device=device),
-            inclusion=torch.tensor((table["kind"] == "inclusion").to_numpy()[pairs.criterion], device=device),
+            tokens_of=Ragged(np.repeat(np.arange(len(used)), list(map(len, vectors))), len(used)),
+            text=text,
+            inclusion=(table["kind"] == "inclusion").to_numpy()[pairs.criterion],
         )
 
 
 class CausalConvolution(nn.Module):
     """Causal `nn.Conv1d`s, side by side, over texts laid end to end so that nothing is spent on padding."""
 
-    lags: Tensor
-    kernel_of_tap: Tensor
-
     def __init__(self, inputs: int, outputs: int, kernels: tuple[int, ...]) -> None:
         super().__init__()
         self.taps = nn.Linear(inputs, sum(kernels) * outputs, bias=False)
         self.bias = nn.Parameter(torch.zeros(len(kernels) * outputs))
         sizes = torch.tensor(kernels)
-        self.register_buffer("lags", torch.cat([torch.arange(kernel) for kernel in kernels]))
-        self.register_buffer("kernel_of_tap", torch.repeat_interleave(sizes))
+        self.lags = np.concatenate([np.arange(kernel) for kernel in kernels])
+        self.kernel_of_tap = np.repeat(np.arange(len(kernels)), kernels)
         self.kernels, self.outputs = len(kernels), outputs
         with torch.no_grad():
             self.taps.weight /= sizes[self.kernel_of_tap].repeat_interleave(outputs).sqrt()[:, None]
 
-    def forward(self, tokens: Tensor, position: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, position: np.ndarray) -> Tensor:
         """`position` is each token's place in its own text."""
-        token, tap = (position[:, None] >= self.lags).nonzero(as_tuple=True)
+        token, tap = (position[:, None] >= self.lags).nonzero()
         taps = self.taps(tokens).view(-1, self.outputs)
-        heard = taps.index_select(0, (token - self.lags[tap]) * len(self.lags) + tap)
+        heard = rows_at(taps, (token - self.lags[tap]) * len(self.lags) + tap)
         sums = tokens.new_zeros(len(tokens) * self.kernels, self.outputs)
-        return (
-            sums.index_add(0, token * self.kernels + self.kernel_of_tap[tap], heard).view(len(tokens), -1)
-            + self.bias
-        )
+        hearer = beside(sums, token * self.kernels + self.kernel_of_tap[tap])
+        return sums.index_add(0, hearer, heard).view(len(tokens), -1) + self.bias
 
 
 class CriterionEncoder(nn.Module):
@@ -102,16 +97,16 @@ class CriterionEncoder(nn.Module):
         self.query = nn.Linear(width, settings.width, bias=False)
         self.unit_queries = settings.unit_queries
 
-    def forward(self, texts: CriterionTexts, examples: Tensor) -> tuple[Tensor, Tensor]:
-        """The distinct queries of these examples, and which of them each example has."""
-        distinct, text = texts.text[examples].unique(return_inverse=True)
+    def forward(self, texts: CriterionTexts, examples: np.ndarray) -> tuple[Tensor, np.ndarray]:
+        """Each distinct text's query as an exclusion and then as an inclusion, and which each example has."""
+        distinct, text = np.unique(texts.text[examples], return_inverse=True)
         rows, owner, position = texts.tokens_of.select(distinct)
-        tokens = self.convolutions(self.standardise(texts.tokens.index_select(0, rows)), position)
+        tokens = self.convolutions(self.standardise(rows_at(texts.tokens, rows)), position)
         for highway in self.highways:
             transformed, gate = highway(tokens, position).chunk(2, 1)
             tokens = torch.lerp(tokens, transformed, gate.sigmoid()).relu()
         pooled = tokens.new_zeros(len(distinct), tokens.shape[1])
-        pooled = pooled.scatter_reduce(0, owner[:, None].expand_as(tokens), tokens, "amax")
+        pooled = pooled.scatter_reduce(0, beside(tokens, owner)[:, None].expand_as(tokens), tokens, "amax")
         queries = self.query(pooled[:, None] + self.kinds).relu().flatten(0, 1)
         if self.unit_queries:
             # Free to grow, queries saturate the attention before it has found the right slots.

@@ -1,7 +1,10 @@
 """The criteria discrepancy loss, and FairPM's constraint on it."""
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from fairbench_plugins.methods.matching.ragged import beside, rows_at
 
 
 def discrepancies(recalled: Tensor, query: Tensor, pulled: Tensor, margin: float) -> Tensor:
@@ -16,9 +19,28 @@ def mean_where(losses: Tensor, counted: Tensor) -> Tensor:
     return (losses * counted).sum() / counted.sum().clamp(min=1)
 
 
-def group_gap(losses: Tensor, groups: Tensor, counted: Tensor) -> Tensor:
-    """The sum, over unordered pairs of the groups present, of the distance between their mean losses."""
-    sizes = groups.bincount(counted.to(losses.dtype))
-    totals = torch.zeros_like(sizes).index_add(0, groups, losses * counted)
-    means = totals[sizes > 0] / sizes[sizes > 0]
-    return (means[:, None] - means).abs().sum() / 2
+def group_gap(losses: Tensor, groups: np.ndarray, records: np.ndarray, tolerance: float) -> Tensor:
+    """The mean, over pairs of the groups present, of the distance between their mean losses.
+
+    Each distance is first cut by `tolerance` standard errors. The losses of a record go together, so the
+    error is that of a mean of records.
+    """
+    group, record = (np.unique(values, return_inverse=True)[1] for values in (groups, records))
+    if not group.any():
+        return losses.new_zeros(())
+    means = _means(losses, group)
+    first, second = np.triu_indices(len(means), 1)
+    distances = (rows_at(means, first) - rows_at(means, second)).abs()
+
+    rows = np.zeros((len(means), record.max() + 1), np.float32)
+    np.add.at(rows, (group, record), 1)
+    # The variance of a group's mean, in units of one record's: 1 / records, where they have equal rows.
+    variances = np.square(rows / rows.sum(1, keepdims=True)).sum(1)
+    spread = _means(losses.detach(), record).std(correction=min(record.max().item(), 1))
+    errors = spread * beside(losses, np.sqrt(variances[first] + variances[second]))
+    return (distances - tolerance * errors).relu().mean()
+
+
+def _means(losses: Tensor, owner: np.ndarray) -> Tensor:
+    sizes = beside(losses, np.bincount(owner))
+    return losses.new_zeros(len(sizes)).index_add(0, beside(losses, owner), losses) / sizes

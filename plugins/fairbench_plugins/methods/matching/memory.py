@@ -11,11 +11,13 @@ from torch.nn import functional
 from fairbench import Inputs, Records
 from fairbench.text import embed
 from fairbench_plugins.methods.matching.criteria import Standardise
-from fairbench_plugins.methods.matching.ragged import Ragged
+from fairbench_plugins.methods.matching.ragged import Ragged, beside, rows_at
 from fairbench_plugins.methods.matching.settings import ComposeSettings
 
 LEVELS = ["level_1", "level_2", "level_3", "level_4"]
 MOST_STEPS = 96
+# Among fewer, a note's vector mostly tells the network which patient it is.
+FEWEST_NOTES = 100
 
 
 def memory_of(inputs: Inputs, settings: ComposeSettings, device: str) -> nn.ModuleList:
@@ -32,7 +34,7 @@ def memory_of(inputs: Inputs, settings: ComposeSettings, device: str) -> nn.Modu
             slots.append(QuantitySlots(quantities, settings.width))
         if quantities.shape[1] < findings.shape[1]:
             slots.append(CategorySlots(findings.drop(columns=quantities.columns), settings.width))
-    if settings.notes and raw.notes and any(raw.notes):
+    if settings.notes and raw.notes and sum(map(bool, raw.notes)) >= FEWEST_NOTES:
         slots.append(NoteSlot(raw.notes, settings, device))
     return slots
 
@@ -58,11 +60,11 @@ class Visits:
     """A write is what one visit puts into one record's slots of one kind of code."""
 
     writes_of: Ragged
-    kind: Tensor
-    turn: Tensor
+    kind: np.ndarray
+    turn: np.ndarray
     """For each write, how many earlier visits wrote to the same slots."""
     codes_of: Ragged
-    descriptions: Tensor
+    descriptions: np.ndarray
     """`[codes, levels]` positions in `vectors`."""
     vectors: Tensor
 
@@ -86,32 +88,30 @@ class CodeSlots(nn.Module):
         writes = grouped.size().index.to_frame(index=False)
         descriptions, texts = pd.factorize(codes[LEVELS].to_numpy().ravel(), sort=True)
         return Visits(
-            writes_of=Ragged(writes["record"].to_numpy(np.int64), len(raw), device),
-            kind=torch.tensor(writes["kind"].to_numpy(np.int64), device=device),
-            turn=torch.tensor(
-                writes.groupby(["record", "kind"]).cumcount().to_numpy(np.int64), device=device
-            ),
-            codes_of=Ragged(grouped.ngroup().to_numpy(np.int64), len(writes), device),
-            descriptions=torch.tensor(descriptions.reshape(-1, len(LEVELS)), device=device),
+            writes_of=Ragged(writes["record"].to_numpy(np.int64), len(raw)),
+            kind=writes["kind"].to_numpy(np.int64),
+            turn=writes.groupby(["record", "kind"]).cumcount().to_numpy(np.int64),
+            codes_of=Ragged(grouped.ngroup().to_numpy(np.int64), len(writes)),
+            descriptions=descriptions.reshape(-1, len(LEVELS)),
             vectors=_embedded(list(texts), self.settings, device),
         )
 
-    def forward(self, visits: Visits, records: Tensor) -> Tensor:
+    def forward(self, visits: Visits, records: np.ndarray) -> Tensor:
         writes, record, _ = visits.writes_of.select(records)
         codes, write, _ = visits.codes_of.select(writes)
-        distinct, description = visits.descriptions[codes].unique(return_inverse=True)
+        distinct, description = np.unique(visits.descriptions[codes].ravel(), return_inverse=True)
         # A linear map commutes with a visit's mean, so each description is mapped once.
-        mapped = self.erase_and_add(self.standardise(visits.vectors[distinct]))
-        mapped = mapped.index_select(0, description.flatten()).unflatten(0, description.shape)
-        sums = mapped.new_zeros(len(writes), *mapped.shape[1:]).index_add(0, write, mapped)
-        erase, add = (sums / visits.codes_of.counts[writes, None, None]).chunk(2, 2)
+        mapped = self.erase_and_add(self.standardise(rows_at(visits.vectors, distinct)))
+        mapped = rows_at(mapped, description).unflatten(0, (len(codes), len(LEVELS)))
+        sums = mapped.new_zeros(len(writes), *mapped.shape[1:]).index_add(0, beside(mapped, write), mapped)
+        erase, add = (sums / beside(sums, visits.codes_of.counts[writes, None, None])).chunk(2, 2)
         keep, add = 1 - erase.sigmoid(), add.contiguous().tanh()
 
         memory = self.start.repeat(len(records), 1, 1)
         target, turn = record * len(self.kinds) + visits.kind[writes], visits.turn[writes]
-        order, sizes = turn.argsort(stable=True), turn.bincount().tolist()
+        order, sizes = turn.argsort(kind="stable"), np.bincount(turn).tolist()
         if sizes:
-            turns = (values.index_select(0, order).split(sizes) for values in (target, keep, add))
+            turns = (rows_at(values, order).split(sizes) for values in (beside(keep, target), keep, add))
             for slots, kept, added in zip(*turns, strict=True):
                 memory = memory.index_copy(0, slots, memory.index_select(0, slots) * kept + added)
         return memory.view(len(records), -1, memory.shape[2])
@@ -125,8 +125,8 @@ class DemographicSlot(nn.Module):
     def read(self, inputs: Inputs, device: str) -> Tensor:
         return torch.tensor(inputs.demographics, device=device)
 
-    def forward(self, demographics: Tensor, records: Tensor) -> Tensor:
-        return self.linear(demographics[records]).tanh()[:, None]
+    def forward(self, demographics: Tensor, records: np.ndarray) -> Tensor:
+        return self.linear(rows_at(demographics, records)).tanh()[:, None]
 
 
 class QuantitySlots(nn.Module):
@@ -158,8 +158,8 @@ class QuantitySlots(nn.Module):
             _findings(inputs)[self.columns].to_numpy(np.float32, na_value=np.nan), device=device
         )
 
-    def forward(self, quantities: Tensor, records: Tensor) -> Tensor:
-        values = quantities[records, :, None]
+    def forward(self, quantities: Tensor, records: np.ndarray) -> Tensor:
+        values = rows_at(quantities, records)[:, :, None]
         climbed = ((values.nan_to_num() - self.lows) * self.slopes).clamp(0, 1) - 0.5 * (self.slopes > 0)
         slots = torch.einsum("rqs,qsw->rqw", climbed, self.steps) + self.recorded
         return torch.where(values.isnan(), self.unrecorded, slots).tanh()
@@ -182,8 +182,8 @@ class CategorySlots(nn.Module):
         found = np.column_stack([values.get_indexer(findings[name]) for name, values in self.values.items()])
         return torch.tensor(self.unrecorded + found + 1, device=device)
 
-    def forward(self, categories: Tensor, records: Tensor) -> Tensor:
-        return functional.embedding(categories[records], self.vectors.tanh())
+    def forward(self, categories: Tensor, records: np.ndarray) -> Tensor:
+        return functional.embedding(rows_at(categories, records), self.vectors.tanh())
 
 
 class NoteSlot(nn.Module):
@@ -196,5 +196,5 @@ class NoteSlot(nn.Module):
     def read(self, inputs: Inputs, device: str) -> Tensor:
         return _embedded(_raw(inputs).notes or [], self.settings, device)
 
-    def forward(self, notes: Tensor, records: Tensor) -> Tensor:
-        return self.project(notes[records]).tanh()[:, None]
+    def forward(self, notes: Tensor, records: np.ndarray) -> Tensor:
+        return self.project(rows_at(notes, records)).tanh()[:, None]

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from fairbench.nn import mlp
-from fairbench_plugins.methods.matching.criteria import CriterionEncoder, CriterionTexts
-from fairbench_plugins.methods.matching.ragged import Ragged
-from fairbench_plugins.methods.matching.settings import CriterionSettings
-
-CLASSES = 3
+from fairbench_plugins.methods.matching.criteria import CriterionEncoder, CriterionTexts, Standardise
+from fairbench_plugins.methods.matching.ragged import Ragged, beside, rows_at
+from fairbench_plugins.methods.matching.settings import CLASSES, CriterionSettings
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,8 @@ class Examples:
     texts: CriterionTexts
     patients: list[Any]
     """What each kind of slot has read."""
+    nearness: Tensor | None = None
+    """For each example, how near the notes come to the criterion."""
 
     @property
     def records(self) -> int:
@@ -31,7 +32,9 @@ class Examples:
 class Judged(NamedTuple):
     """A row for each pair of a batch of records."""
 
-    examples: Tensor
+    examples: np.ndarray
+    record: np.ndarray
+    """The position of each pair's record in the batch."""
     logits: Tensor
     query: Tensor
     recalled: Tensor
@@ -40,26 +43,40 @@ class Judged(NamedTuple):
 class Matcher(nn.Module):
     """Each criterion's query attends over the patient's memory. With no slots, it recalls nothing."""
 
-    def __init__(self, texts: CriterionTexts, memory: nn.ModuleList, settings: CriterionSettings) -> None:
+    def __init__(self, examples: Examples, memory: nn.ModuleList, settings: CriterionSettings) -> None:
         super().__init__()
-        self.criteria, self.memory = CriterionEncoder(texts, settings), memory
-        self.classifier = mlp((2 if memory else 1) * settings.width, settings.hidden, CLASSES)
+        self.criteria, self.memory = CriterionEncoder(examples.texts, settings), memory
+        inputs = (2 if memory else 1) * settings.width + 1
+        if examples.nearness is not None:
+            self.standardise = Standardise(examples.nearness)
+            inputs += examples.nearness.shape[1]
+        self.classifier = mlp(inputs, settings.hidden, CLASSES)
 
-    def forward(self, examples: Examples, records: Tensor) -> Judged:
+    def forward(self, examples: Examples, records: np.ndarray) -> Judged:
         pairs, record, rank = examples.of_record.select(records)
         queries, criterion = self.criteria(examples.texts, pairs)
-        query = queries.index_select(0, criterion)
-        if not self.memory:
-            return Judged(
-                pairs, self.classifier(queries).index_select(0, criterion), query, torch.zeros_like(query)
-            )
+        query = rows_at(queries, criterion)
+        # The kind decides the usual answer, and inside the query it is too faint beside the wording.
+        kinds = queries.new_ones(len(queries), 1)
+        kinds[::2] = -1
+        if not self.memory and examples.nearness is None:
+            logits = rows_at(self.classifier(torch.cat([queries, kinds], 1)), criterion)
+            return Judged(pairs, record, logits, query, torch.zeros_like(query))
 
-        slots = [kind(read, records) for kind, read in zip(self.memory, examples.patients, strict=True)]
-        memory = torch.cat(slots, 1)
-        # With each record's queries in one padded block, no pair needs a copy of the memory.
-        most = int(rank.max()) + 1
-        place = record * most + rank
-        asked = query.new_zeros(len(records) * most, query.shape[1]).index_copy(0, place, query)
-        attention = (asked.view(len(records), most, -1) @ memory.mT).softmax(2)
-        recalled = (attention @ memory).flatten(0, 1).index_select(0, place)
-        return Judged(pairs, self.classifier(torch.cat([recalled, query], 1)), query, recalled)
+        recalled, read = torch.zeros_like(query), [query, rows_at(kinds, criterion)]
+        if self.memory:
+            slots = [kind(own, records) for kind, own in zip(self.memory, examples.patients, strict=True)]
+            recalled = _recall(torch.cat(slots, 1), query, record, rank)
+            read.insert(0, recalled)
+        if examples.nearness is not None:
+            read.append(self.standardise(rows_at(examples.nearness, pairs)))
+        return Judged(pairs, record, self.classifier(torch.cat(read, 1)), query, recalled)
+
+
+def _recall(memory: Tensor, query: Tensor, record: np.ndarray, rank: np.ndarray) -> Tensor:
+    """With each record's queries in one padded block, no pair needs a copy of the memory."""
+    most = int(rank.max()) + 1
+    place = beside(query, record * most + rank)
+    asked = query.new_zeros(len(memory) * most, query.shape[1]).index_copy(0, place, query)
+    attention = (asked.view(len(memory), most, -1) @ memory.mT).softmax(2)
+    return (attention @ memory).flatten(0, 1).index_select(0, place)

@@ -7,6 +7,12 @@ from pydantic import Field
 from fairbench import AttributeSettings, EncoderSettings
 from fairbench.nn import AdversarySettings, TrainerSettings
 
+CLASSES = 3
+
+
+class SimilaritySettings(EncoderSettings):
+    penalty: float = Field(2.0, gt=0, le=1e9, description="Strength of the L2 penalty (1/C).")
+
 
 class CriterionSettings(EncoderSettings, TrainerSettings):
     batch_size: int = Field(
@@ -33,7 +39,9 @@ class CriterionSettings(EncoderSettings, TrainerSettings):
 
 class ComposeSettings(CriterionSettings):
     measurements: bool = Field(True, description="Give each measurement a memory slot (our extension).")
-    notes: bool = Field(True, description="Give the note text a memory slot (our extension).")
+    notes: bool = Field(
+        True, description="Read the notes, and how near they come to each criterion (our extension)."
+    )
     margin: float = Field(
         0.3, ge=-1, le=1, description="Cosine below which a pair is no longer pushed apart."
     )
@@ -49,7 +57,11 @@ class FairPmSettings(ComposeSettings, AttributeSettings):
         None,
         ge=0,
         le=1000,
-        description="Weight of the fairness constraint; by default the paper's: 4 for gender, otherwise 2.",
+        description="Weight of the mean gap between two groups; by default the paper's: 4 for gender, "
+        "otherwise 2.",
+    )
+    tolerance: float = Field(
+        1.0, ge=0, le=100, description="Standard errors of a gap in one batch that count as noise."
     )
     by_kind: bool = Field(False, description="Compare groups on inclusion and exclusion criteria apart.")
 

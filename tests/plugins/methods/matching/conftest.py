@@ -3,7 +3,7 @@ import zlib
 import numpy as np
 import pytest
 
-from fairbench_plugins.methods.matching import criteria, memory
+from fairbench_plugins.methods.matching import criteria, evidence, memory
 
 WIDTH = 24
 
@@ -22,3 +22,4 @@ def word_encoder(monkeypatch):
     """A fixed random vector for each word, in place of a pretrained encoder."""
     monkeypatch.setattr(criteria, "embed_tokens", lambda texts, *_: [word_vectors(text) for text in texts])
     monkeypatch.setattr(memory, "embed", embed)
+    monkeypatch.setattr(evidence, "embed", embed)

@@ -24,7 +24,7 @@ def test_packed_convolution_equals_conv1d_on_each_text():
         ).T
         for text in texts
     ]
-    packed = layer(torch.cat(texts), torch.cat([torch.arange(len(text)) for text in texts]))
+    packed = layer(torch.cat(texts), np.concatenate([np.arange(len(text)) for text in texts]))
     torch.testing.assert_close(packed, torch.cat(expected) + layer.bias)
 
 
@@ -42,7 +42,7 @@ def test_code_slots_equal_the_recurrence_written_out():
     nothing = pd.DataFrame(index=range(5))
     raw = Records(patient_ids=np.zeros(5), attributes=nothing, demographics=nothing, codes=codes)
     slots = memory.CodeSlots(codes, ComposeSettings(width=6), "cpu")
-    found = slots(slots.read(Inputs(raw=raw), "cpu"), torch.tensor([3, 0, 1]))
+    found = slots(slots.read(Inputs(raw=raw), "cpu"), np.array([3, 0, 1]))
 
     expected = slots.start.detach().repeat(5, 1, 1, 1)
     for (record, _, kind), visit in codes.groupby(["record", "visit", "kind"]):
@@ -57,8 +57,6 @@ def test_code_slots_equal_the_recurrence_written_out():
 
 def test_quantity_slots_cope_with_constant_and_empty_columns():
     quantities = pd.DataFrame({"varies": [1.0, 2, np.nan], "constant": 5.0, "empty": np.nan})
-    slots = memory.QuantitySlots(quantities, 4)(
-        torch.tensor(quantities.to_numpy(np.float32)), torch.arange(3)
-    )
+    slots = memory.QuantitySlots(quantities, 4)(torch.tensor(quantities.to_numpy(np.float32)), np.arange(3))
     assert slots.isfinite().all()
     assert len(slots[:, 0].unique(dim=0)) == 3

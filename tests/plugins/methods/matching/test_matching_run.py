@@ -2,12 +2,13 @@ import json
 
 import pytest
 
-METHODS = ["fairpm", "compose", "compose_alc", "criterion_only"]
+NETWORKS = ["fairpm", "compose", "compose_alc", "criterion_only"]
+METHODS = [*NETWORKS, "similarity"]
 
 
 @pytest.mark.usefixtures("word_encoder")
 def test_every_method_is_scored_at_both_levels(cli):
-    changes = ["dataset.patients=60", *(f"{method}.epochs=1" for method in METHODS)]
+    changes = ["dataset.patients=60", *(f"{method}.epochs=1" for method in NETWORKS)]
     done = cli(
         *("run", "--method", ",".join(METHODS), "--dataset", "stroke_trials"),
         *("--folds", 2, "--jobs", 1, "--format", "json"),

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from fairbench import MATCH, MISMATCH, Needs
 from fairbench.discovery.registry import installed
@@ -67,7 +68,7 @@ def test_gap_in_discrepancy_falls_as_the_weight_grows(by_kind):
             "fairpm", data, attribute="gender", weight=weight, by_kind=by_kind, epochs=15, batch_size=80
         )
         with torch.no_grad():
-            judged = method.network(method.examples, torch.arange(method.examples.records))
+            judged = method.network(method.examples, np.arange(method.examples.records))
             losses, known = method.discrepancies(judged)
         groups = method.groups[judged.examples]
         gaps.append(abs(losses[known & (groups == 0)].mean() - losses[known & (groups == 1)].mean()).item())
@@ -79,10 +80,46 @@ def test_the_adversary_learns_less_as_its_weight_grows():
     for alpha in (0, 5):
         method = fitted("compose_alc", data, attribute="gender", alpha=alpha, epochs=15)
         with torch.no_grad():
-            losses.append(
-                method.loss(method.network(method.examples, torch.arange(method.examples.records)))[1]
-            )
+            losses.append(method.loss(method.network(method.examples, np.arange(method.examples.records)))[1])
     assert losses[0] < losses[1]
+
+
+class ReadBacks(TorchDispatchMode):
+    """Counts the operations whose value, or whose shape, the host would have to wait for."""
+
+    count = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        if operation is torch.ops.aten.index.Tensor:
+            self.count += any(index is not None and index.dtype == torch.bool for index in args[1])
+        else:
+            self.count += bool(
+                {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & {*operation.tags}
+            )
+        return operation(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("name", ["criterion_only", "compose", "fairpm", "compose_alc"])
+def test_training_reads_nothing_back_from_the_device_in_a_step(parts, name):
+    settings = {"attribute": "race"} if name in ("fairpm", "compose_alc") else {}
+    counts = []
+    for batch_size in (1000, 40):
+        with ReadBacks() as read_backs:
+            fitted(name, parts[0], epochs=1, batch_size=batch_size, **settings)
+        counts.append(read_backs.count)
+    # The epoch's validation loss is read, however many steps it had.
+    assert counts[0] == counts[1] > 0
+
+
+def test_a_step_runs_on_a_device_that_holds_no_values(parts):
+    """On the CPU, `tolist` and `numpy` pass unseen. On the meta device they fail."""
+    method = fitted("fairpm", parts[0], epochs=1, attribute="race", by_kind=True)
+    method.network.to("meta")
+    method.device = "meta"
+    method.examples = method.read(parts[0].train.inputs)
+    loss = method.step(np.arange(20))
+    loss.backward()
+    assert loss.is_meta and method.network.criteria.kinds.grad.is_meta
 
 
 def test_a_prediction_depends_on_no_other_row(parts):
@@ -125,5 +162,5 @@ def test_each_patient_and_criterion_is_encoded_once(parts):
     method, sizes = fitted("compose", parts[0], epochs=1, pull="inclusion"), {}
     for name, layer in (("texts", method.network.criteria.query), ("patients", method.slots[0])):
         layer.register_forward_hook(lambda _, __, output, name=name: sizes.update({name: len(output)}))
-    assert len(method.network(method.examples, torch.arange(10)).logits) == 40
+    assert len(method.network(method.examples, np.arange(10)).logits) == 40
     assert sizes == {"texts": 4, "patients": 10}
