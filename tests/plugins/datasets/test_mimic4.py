@@ -243,14 +243,13 @@ def test_rows_stored_after_the_window_closed_are_no_inputs(mimic):
     assert (means(charted, "creatinine"), charted.records.notes[0][-8:]) == ({11: 4}, "Report 9")
 
 
-def test_a_chart_cut_between_rows_is_counted_and_remarked_on(mimic):
+def test_a_chart_cut_between_rows_is_counted(mimic):
     for number in (2, 3):
         mimic.patient(number)
-    assert not any("no measurement" in remark for remark in mimic.load()["oud"].remarks)
+    assert "Patients with no measurement from chartevents" not in mimic.load()["oud"].counts
     del mimic.rows["chartevents"][1:]
     cohort = mimic.load()["oud"]
     assert cohort.counts["Patients with no measurement from chartevents"] == 2
-    assert any("no measurement from chartevents" in remark for remark in cohort.remarks)
 
 
 def test_the_time_of_a_stay_is_its_true_year(mimic):

@@ -51,8 +51,6 @@ NAMES = {
 
 # Nearly every real admission is coded for billing.
 MOST_UNCODED = 0.1
-# Nearly every patient in intensive care has vital signs and blood tests on the first day.
-MOST_UNMEASURED = 0.1
 
 S = TypeVar("S", bound=MimicSettings)
 
@@ -130,11 +128,6 @@ class MimicLoader(ABC, Generic[S]):
         uncoded = ~stays["admission"].isin(diagnoses["admission"])
         if uncoded.mean() > MOST_UNCODED and not isinstance(self.settings, SimulationSettings):
             remarks.append(f"{self.diagnoses.name} lacks many of the cohort's admissions. {SAME_RELEASE}")
-        remarks += [
-            f"Many patients have no measurement from {name} in the input window. {SAME_RELEASE}"
-            for name, count in unmeasured.items()
-            if count > MOST_UNMEASURED * len(stays)
-        ]
         placed = icustays["start"].notna() & icustays["patient"].isin(patients["patient"])
         counts = {
             "ICU stays dropped for a blank start or an unknown patient": int((~placed).sum()),
