@@ -31,7 +31,7 @@ def similarities(pairs: Pairs, statements: pd.Series, settings: EncoderSettings,
     pairs_of = Ragged(pairs.record)
     statements_of = Ragged(statements.index.to_numpy(np.int64), len(pairs_of.counts))
     found = np.zeros((len(pairs.record), 2), np.float32)
-    for record in np.flatnonzero(pairs_of.counts * statements_of.counts[: len(pairs_of.counts)]):
+    for record in np.flatnonzero(pairs_of.counts * statements_of.counts[: len(pairs_of.counts)]).tolist():
         own = pairs_of.rows_of(record)
         cosines = criteria[pairs.criterion[own]] @ vectors[statement[statements_of.rows_of(record)]].T
         found[own, 0], found[own, 1] = cosines.max(1), cosines.mean(1)
