@@ -15,8 +15,10 @@ LEARNING_RATE = 1e-2
 LOSS_FLOOR = 1e-2
 
 
-def group_codes(groups: pd.Series, device: str) -> Tensor:
-    """Each example's group as a whole number from 0."""
+def group_codes(groups: pd.Series | pd.DataFrame, device: str) -> Tensor:
+    """Each example's group as a whole number from 0. A table gives a column for each attribute."""
+    if isinstance(groups, pd.DataFrame):
+        return torch.stack([group_codes(column, device) for _, column in groups.items()], 1)
     return torch.tensor(pd.factorize(groups, sort=True)[0], dtype=torch.long, device=device)
 
 
@@ -24,24 +26,26 @@ class Adversary:
     """Guesses each training example's group from its prediction, and steers the predictor to defeat it.
 
     Have the trainer's `loss` return `(task_loss, adversary.loss(probabilities, batch))`, and give the trainer
-    `backward=adversary.backward`. `labels` and `groups` are whole numbers, one per training example.
+    `backward=adversary.backward`. `labels` and `groups` are whole numbers, one per training example. With
+    a column of `groups` for each of several attributes, it guesses each attribute apart.
     """
 
     def __init__(
         self, predictor: nn.Module, settings: AdversarySettings, labels: Tensor, groups: Tensor, classes: int
     ) -> None:
-        self.settings, self.groups = settings, groups
+        self.settings, self.groups = settings, groups.reshape(len(groups), -1)
+        self.group_counts = (self.groups.amax(0) + 1).tolist()
         self.steered = [parameter for parameter in predictor.parameters() if parameter.requires_grad]
         self.shown = functional.one_hot(labels.long(), classes).float()
         if settings.target == "demographic_parity":
             self.shown.zero_()
-        self.network = mlp(2 * classes, HIDDEN_UNITS, int(groups.max()) + 1).to(groups.device)
+        self.network = mlp(2 * classes, HIDDEN_UNITS, sum(self.group_counts)).to(groups.device)
         self.optimiser = Adam(self.network.parameters(), LEARNING_RATE)
 
     def loss(self, probabilities: Tensor, batch: Tensor) -> Tensor:
-        """Its cross-entropy, given the predictor's `[batch, classes]` probabilities."""
-        guesses = self.network(torch.cat([probabilities, self.shown[batch]], 1))
-        return functional.cross_entropy(guesses, self.groups[batch])
+        """Its cross-entropy summed over attributes, given `[batch, classes]` predicted probabilities."""
+        guesses = self.network(torch.cat([probabilities, self.shown[batch]], 1)).split(self.group_counts, 1)
+        return torch.stack(list(map(functional.cross_entropy, guesses, self.groups[batch].T))).sum()
 
     def backward(self, losses: tuple[Tensor, Tensor]) -> None:
         """Set the predictor's gradients by the rule, then take the adversary's own step on its own loss."""

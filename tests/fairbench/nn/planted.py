@@ -58,3 +58,32 @@ def fitted(name, data, **settings):
 
 def swap_effect(method, inputs):
     return np.abs(method.predict(inputs) - method.predict(swapped(inputs))).mean()
+
+
+def two_attribute_part(size, seed=0):
+    """Race and sex are independent, and each shifts the outcome's log-odds. One site treats everyone."""
+    random = np.random.default_rng(seed)
+    race, sex, illness = (
+        random.integers(3, size=size),
+        random.integers(2, size=size),
+        random.normal(size=size),
+    )
+    labels = 1.5 * illness + (race - 1) + 1.6 * (sex - 0.5) + random.logistic(size=size) > 0.5
+    inputs = Inputs(
+        demographics=np.column_stack([np.eye(3)[race], sex]).astype(np.float32),
+        static=(illness[:, None] + random.normal(size=(size, 6))).astype(np.float32),
+    )
+    attributes = pd.DataFrame({"race": GROUPS[race], "sex": np.array(["f", "m"])[sex], "site": "only"})
+    return Part(inputs=inputs, labels=labels.astype(int), attributes=attributes, patients=np.arange(size))
+
+
+def two_attribute_training(size=1500, validation=400):
+    return Training(train=two_attribute_part(size, 1), validation=two_attribute_part(validation, 2))
+
+
+def odds_gaps(method, part):
+    """For each attribute, the range of its groups' rates of flagging within a label, averaged over labels."""
+    scores = method.predict(part.inputs)
+    flagged = pd.Series(scores > np.quantile(scores, 1 - part.labels.mean()))
+    rates = {name: flagged.groupby([part.labels, part.attributes[name]]).mean() for name in ("race", "sex")}
+    return pd.Series({name: rate.groupby(level=0).agg(np.ptp).mean() for name, rate in rates.items()})

@@ -24,6 +24,16 @@ def test_group_codes_follow_the_names_not_the_row_order():
     assert group_codes(pd.Series(["c", "a", "b", "a"]), "cpu").tolist() == [2, 0, 1, 0]
 
 
+def test_several_attributes_are_guessed_apart_and_their_losses_add():
+    groups = group_codes(pd.DataFrame({"race": list("abc"), "sex": list("mff"), "site": "only"}), "cpu")
+    adversary = Adversary(nn.Linear(1, 1), AdversarySettings(), torch.ones(3), groups, classes=2)
+    guess = adversary.network[-1]
+    guess.weight.data.zero_()
+    guess.bias.data = torch.tensor([0.5, 0.25, 0.25, 0.9, 0.1, 7]).log()
+    loss = adversary.loss(torch.full((1, 2), 0.5), torch.tensor([0]))
+    assert (-loss).exp().item() == pytest.approx(0.5 * 0.1)
+
+
 def three_class_problem(**settings):
     with seeded(0):
         predictor, rows = nn.Linear(4, 3, bias=False), torch.randn(60, 4)

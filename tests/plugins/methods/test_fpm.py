@@ -11,7 +11,15 @@ from tests.fairbench.nn.planted import fitted, planted_training
 
 
 def test_group_weights_by_hand():
-    assert equal_share_weights(pd.Series(list("abaa"))) == pytest.approx([2 / 3, 2, 2 / 3, 2 / 3])
+    groups = pd.DataFrame({"race": list("abaa" * 11), "sex": list("fffm" * 11), "site": "only"})
+    assert equal_share_weights(groups[["race"]])[:4] == pytest.approx([2 / 3, 2, 2 / 3, 2 / 3])
+    assert equal_share_weights(groups[["site"]])[:4] == pytest.approx([1, 1, 1, 1])
+    assert equal_share_weights(groups)[:4] == pytest.approx([2 / 3, 4 / 3, 2 / 3, 4 / 3])
+
+
+def test_a_tiny_group_gets_no_extra_weight():
+    groups = pd.DataFrame({"race": list("zz" + "abaa" * 11)})
+    assert equal_share_weights(groups)[:4] == pytest.approx([1, 1, 2 / 3, 2])
 
 
 def test_column_weights_by_hand():

@@ -6,8 +6,8 @@ import pytest
 
 from fairbench import Inputs
 from fairbench.discovery.registry import installed
-from fairbench_plugins.methods.supervised.methods import independence_weights
-from tests.fairbench.nn.planted import ALL_BLOCKS, fitted, planted_training, swap_effect
+from fairbench_plugins.methods.supervised.weights import IndependenceWeights
+from tests.fairbench.nn.planted import ALL_BLOCKS, fitted, planted_training, swap_effect, two_attribute_part
 
 
 def test_dfc_ignores_demographics_and_keeps_other_static_features():
@@ -35,9 +35,27 @@ def test_an_embedding_baseline_uses_the_model_in_its_name(name, encoder, preset)
 
 
 def test_independence_weights_by_hand():
-    cells = pd.MultiIndex.from_arrays([list("aaaaaabbbb"), [1, 1, 1, 1, 0, 0, 1, 0, 0, 0]])
-    expected = {("a", 1): 0.75, ("a", 0): 1.5, ("b", 1): 2, ("b", 0): 2 / 3}
-    assert independence_weights(cells).to_dict() == pytest.approx(expected)
+    groups, labels = pd.DataFrame({"race": list("aaaaaabbbb")}), np.array([1, 1, 1, 1, 0, 0, 1, 0, 0, 0])
+    asked = pd.DataFrame({"race": list("aabbz")}), np.array([1, 0, 1, 0, 1])
+    assert IndependenceWeights(groups, labels).of(*asked) == pytest.approx([0.75, 1.5, 2, 2 / 3, 1])
+
+
+def test_raked_weights_give_every_group_its_own_size_and_the_common_base_rate():
+    part = two_attribute_part(500)
+    groups = part.attributes.assign(ward=np.where(part.inputs.static[:, 0] > 0, "east", "west"))
+    weights = pd.Series(IndependenceWeights(groups, part.labels).of(groups, part.labels))
+    for _, column in groups.items():
+        assert weights.groupby(column).mean().to_numpy() == pytest.approx(1, abs=1e-4)
+        positive = (weights * part.labels).groupby(column).mean()
+        assert positive.to_numpy() == pytest.approx(part.labels.mean(), abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_raked_weights_stay_bounded_when_tiny_groups_ask_for_contrary_weights(seed):
+    random = np.random.default_rng(seed)
+    groups, labels = pd.DataFrame(random.integers(12, size=(80, 4))), random.integers(2, size=80)
+    weights = IndependenceWeights(groups[:30], labels[:30]).of(groups, labels)
+    assert weights.min() >= 0 and weights.max() < 10 and weights[:30].mean() > 0.3
 
 
 def test_reweighing_removes_the_groups_base_rates_from_the_scores():

@@ -10,9 +10,9 @@ from . import AdvDebiasSettings
 
 class AdvDebias(NeuralMethod[AdvDebiasSettings]):
     def setup(self, data: Training) -> None:
-        groups = group_codes(data.train.attributes[self.settings.attribute], self.device)
+        groups = group_codes(self.settings.groups(data.train.attributes), self.device)
         self.adversary = Adversary(self.network, self.settings, self.labels, groups, classes=2)
-        self.validation_groups = group_codes(data.validation.attributes[self.settings.attribute], self.device)
+        self.validation_groups = group_codes(self.settings.groups(data.validation.attributes), self.device)
 
     def loss(self, batch: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.network(rows_of(self.blocks, batch))
@@ -25,7 +25,7 @@ class AdvDebias(NeuralMethod[AdvDebiasSettings]):
     def validation_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Cross-entropy alone would keep an epoch at which the predictor had evaded the adversary."""
         strata = labels.long() * (self.settings.target == "equalised_odds")
-        leak = group_information(logits, self.validation_groups, strata)
+        leak = sum(group_information(logits, groups, strata) for groups in self.validation_groups.T)
         return super().validation_loss(logits, labels) + self.settings.alpha * leak
 
 

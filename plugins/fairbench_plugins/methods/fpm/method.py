@@ -12,6 +12,7 @@ LEARNING_RATE = 1e-3
 # Keeps standardised inputs out of the flat ends of tanh.
 SHRINK = 4
 EXAMPLES_SEEN, FEWEST_EPOCHS, MOST_EPOCHS = 100_000, 3, 20
+SMALLEST_GROUP = 11
 
 
 class FairPatientModel(NeuralMethod[FpmSettings]):
@@ -63,7 +64,7 @@ def fit_autoencoder(data: Training, settings: FpmSettings) -> Autoencoder:
     columns = _tensor(column_weights(data.train.inputs, settings.feature_weights), data.device)
     weights, held_out_weights = (
         _tensor(equal_share_weights(groups) if settings.group_weights else np.ones(len(groups)), data.device)
-        for groups in (part.attributes[settings.attribute] for part in (data.train, data.validation))
+        for groups in (settings.groups(part.attributes) for part in (data.train, data.validation))
     )
 
     def error(shown: Tensor, clean: Tensor, row_weights: Tensor) -> Tensor:
@@ -90,11 +91,19 @@ def fit_autoencoder(data: Training, settings: FpmSettings) -> Autoencoder:
     return autoencoder
 
 
-def equal_share_weights(groups: pd.Series) -> np.ndarray:
-    """n / (G n_g) for a patient of group g among G: each group weighs the same, and the mean is 1."""
-    codes = pd.factorize(groups)[0]
-    sizes = np.bincount(codes)
-    return len(groups) / (len(sizes) * sizes[codes])
+def equal_share_weights(groups: pd.DataFrame) -> np.ndarray:
+    """n / (G n_g) for a patient of group g among G, averaged over the attributes that have several groups.
+
+    The members of a tiny group weigh 1, and count in neither n nor G: two could else decide half the loss.
+    """
+    weights = []
+    for _, column in groups.items():
+        codes = pd.factorize(column)[0]
+        sizes = np.bincount(codes)
+        large = sizes >= SMALLEST_GROUP
+        if large.sum() > 1:
+            weights.append(np.where(large, sizes[large].mean() / sizes, 1)[codes])
+    return np.mean(weights, 0) if weights else np.ones(len(groups))
 
 
 def column_weights(inputs: Inputs, rule: str) -> np.ndarray:

@@ -1,13 +1,12 @@
-import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fairbench import Inputs, Part, Training
+from fairbench import Inputs, Training
 from fairbench.nn import Blocks, NetworkSettings, NeuralMethod, rows_of
 
 from . import EmbeddingSettings, ReweighingSettings
+from .weights import IndependenceWeights
 
 
 class DemographicFree(NeuralMethod[NetworkSettings]):
@@ -27,11 +26,11 @@ class Embedding(NeuralMethod[EmbeddingSettings]):
 
 class Reweighing(NeuralMethod[ReweighingSettings]):
     def setup(self, data: Training) -> None:
-        train, validation = (self._cells(part) for part in (data.train, data.validation))
-        table = independence_weights(train)
+        groups = [self.settings.groups(part.attributes) for part in (data.train, data.validation)]
+        weights = IndependenceWeights(groups[0], data.train.labels)
         self.weights, self.validation_weights = (
-            torch.tensor(table.reindex(cells, fill_value=1.0).to_numpy(np.float32), device=self.device)
-            for cells in (train, validation)
+            torch.tensor(weights.of(*rows), dtype=torch.float32, device=self.device)
+            for rows in zip(groups, (data.train.labels, data.validation.labels), strict=True)
         )
 
     def loss(self, batch: Tensor) -> Tensor:
@@ -40,12 +39,3 @@ class Reweighing(NeuralMethod[ReweighingSettings]):
 
     def validation_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         return functional.binary_cross_entropy_with_logits(logits, labels, self.validation_weights)
-
-    def _cells(self, part: Part) -> pd.MultiIndex:
-        return pd.MultiIndex.from_arrays([part.attributes[self.settings.attribute], part.labels])
-
-
-def independence_weights(cells: pd.MultiIndex) -> pd.Series:
-    """P(group) P(label) / P(group, label) for each (group, label) that occurs."""
-    shares = cells.value_counts(normalize=True)
-    return shares.groupby(level=0).transform("sum") * shares.groupby(level=1).transform("sum") / shares
