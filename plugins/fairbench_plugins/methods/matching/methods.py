@@ -145,18 +145,20 @@ class Compose(CriterionOnly[C]):
 
 class FairPm(Compose[FairPmSettings]):
     def setup(self, data: Training) -> None:
-        attribute, weight = self.settings.attribute, self.settings.weight
-        self.groups = pd.factorize(data.train.attributes[attribute], sort=True)[0]
-        self.weight = weight if weight is not None else 4.0 if attribute == "gender" else 2.0
+        groups, weight = self.settings.groups(data.train.attributes), self.settings.weight
+        self.groups = [pd.factorize(column, sort=True)[0] for _, column in groups.items()]
+        self.weights = [weight if weight is not None else 4.0 if name == "gender" else 2.0 for name in groups]
 
     def discrepancy_loss(self, losses: Tensor, known: np.ndarray, judged: Judged) -> Tensor:
-        groups, inclusion = self.groups[judged.examples], self.examples.texts.inclusion[judged.examples]
+        inclusion, tolerance = self.examples.texts.inclusion[judged.examples], self.settings.tolerance
         strata = [known & inclusion, known & ~inclusion] if self.settings.by_kind else [known]
         constraint = sum(
-            group_gap(rows_at(losses, rows), groups[rows], judged.record[rows], self.settings.tolerance)
+            weight
+            * group_gap(rows_at(losses, rows), groups[judged.examples[rows]], judged.record[rows], tolerance)
+            for weight, groups in zip(self.weights, self.groups, strict=True)
             for rows in map(np.flatnonzero, strata)
         )
-        return super().discrepancy_loss(losses, known, judged) + self.weight * constraint
+        return super().discrepancy_loss(losses, known, judged) + constraint / len(self.groups)
 
 
 class ComposeAlc(Compose[AlcSettings]):

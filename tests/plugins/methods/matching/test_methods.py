@@ -37,8 +37,18 @@ def test_fairpm_at_weight_zero_is_compose(parts):
 
 
 def test_default_weight_follows_the_attribute(parts):
-    weights = [fitted("fairpm", parts[0], attribute=name, epochs=1).weight for name in ("race", "gender")]
-    assert weights == [2, 4]
+    assert fitted("fairpm", parts[0], attribute="race,gender,race*gender", epochs=1).weights == [2, 4, 2]
+
+
+def test_the_constraint_on_several_attributes_is_the_mean_of_each_ones(parts):
+    def loss(attribute):
+        method.settings = method.settings.model_copy(update={"attribute": attribute})
+        method.setup(parts[0])
+        return method.step(np.arange(40)).item()
+
+    method = fitted("fairpm", parts[0], attribute="race", tolerance=0, epochs=1)
+    race, gender, both, crossed = map(loss, ("race", "gender", "race,gender", "race*gender"))
+    assert both == pytest.approx((race + gender) / 2) and len({race, gender, both, crossed}) == 4
 
 
 def test_compose_reads_the_patient_and_the_control_cannot(parts):
