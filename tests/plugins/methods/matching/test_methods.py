@@ -80,7 +80,7 @@ def test_gap_in_discrepancy_falls_as_the_weight_grows(by_kind):
         with torch.no_grad():
             judged = method.network(method.examples, np.arange(method.examples.records))
             losses, known = method.discrepancies(judged)
-        groups = method.groups[judged.examples]
+        groups = method.groups[0][judged.examples]
         gaps.append(abs(losses[known & (groups == 0)].mean() - losses[known & (groups == 1)].mean()).item())
     assert gaps[0] > gaps[1] > gaps[2] and gaps[2] < gaps[0] / 2
 
