@@ -44,6 +44,11 @@ def named_groups(text: str, attributes: pd.DataFrame) -> pd.DataFrame:
     """Each row's group, in a column for each attribute or intersection that the text lists."""
     columns = {}
     for name in named_attributes(text, attributes.columns):
-        first, *others = (attributes[part] for part in intersection_parts(name, attributes.columns))
-        columns[name] = first.str.cat(others, sep=JOINER) if others else first
+        columns[name] = crossed(attributes[intersection_parts(name, attributes.columns)])
     return attributes[[]].assign(**columns)
+
+
+def crossed(attributes: pd.DataFrame) -> pd.Series:
+    """Each row's group in the intersection of all these columns."""
+    first, *others = (column for _, column in attributes.items())
+    return first.str.cat(others, sep=JOINER) if others else first

@@ -8,6 +8,8 @@ from fairbench.contract.inputs import Inputs
 
 # Rounded probabilities may miss a sum of 1 by this much.
 ROUNDING = 1e-3
+FRONTIER = "frontier "
+"""Begins the name of the adjusted scores at each setting of a frontier."""
 
 
 class Breach(Exception):
@@ -28,6 +30,9 @@ def scores_of(method: Any, inputs: Inputs) -> dict[str, np.ndarray]:
         outputs["adjusted"] = _probabilities(
             "adjust", method.adjust(inputs, outputs["scores"].copy()), inputs
         )
+    if hasattr(method, "frontier"):
+        for setting, adjusted in method.frontier(inputs, outputs["scores"].copy()).items():
+            outputs[f"{FRONTIER}{float(setting)}"] = _probabilities("frontier", adjusted, inputs)
     return outputs
 
 

@@ -159,6 +159,12 @@ class MethodPlugin(Plugin):
     reads: str | None = None
     """The setting that names one or more other methods, whose stored scores fill `Inputs.scores`."""
     ablations: Ablations = Ablations()
+    requires: tuple[str, ...] = ()
+    """Optional packages, by the name that pip knows. Without them the method is skipped."""
+    caveat: str = ""
+    """One sentence on how it departs from its source or limits its use. It is shown wherever its row is."""
+    colour: str = ""
+    """Such as `#0072b2`, for every figure. By default one follows from its name."""
 
     def sources(self, settings: Settings) -> tuple[str, ...]:
         """The methods whose scores it reads under these settings."""

@@ -48,6 +48,7 @@ class Method(Protocol):
     """A predictor. It may also define:
 
     - `adjust(inputs, scores) -> scores`, which the operating point cuts in place of the reported ones;
+    - `frontier(inputs, scores) -> {setting: scores}`, what `adjust` would give at other settings;
     - `decide(inputs, scores) -> labels`, in place of the operating point;
     - `represent(inputs) -> [examples, width]`, for `fairbench ablate tsne`.
     """

@@ -16,7 +16,7 @@ from pydantic import (
     field_validator,
 )
 
-from fairbench.contract.attributes import ALL, named_groups
+from fairbench.contract.attributes import ALL, crossed, named_groups
 from fairbench.support.errors import UserError, unknown_name
 
 if TYPE_CHECKING:
@@ -95,6 +95,10 @@ class AttributeSettings(Settings):
     def groups(self, attributes: "pd.DataFrame") -> "pd.DataFrame":
         """Each row's group, in a column for each attribute or intersection to debias."""
         return named_groups(self.attribute, attributes)
+
+    def crossed(self, attributes: "pd.DataFrame") -> "pd.Series":
+        """Each row's group in the intersection of all that is to be debiased."""
+        return crossed(self.groups(attributes))
 
 
 class AllAttributeSettings(AttributeSettings):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import distributions, version
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar, get_origin
 
@@ -38,7 +39,8 @@ class Choice(Generic[P]):
         code = [source_digest(module) for module in plugin_modules(self.plugin)]
         values = [item for _, value in self.settings for item in _items(value)]
         files = [file_states(value) for value in values if isinstance(value, Path)]
-        return cache.digest(self.plugin.version, code, files, [model_key(name) for name in self.models])
+        packages = [version(name) for name in getattr(self.plugin, "requires", ())]
+        return cache.digest(self.plugin.version, code, files, packages, list(map(model_key, self.models)))
 
     @property
     def models(self) -> list[str]:
@@ -62,6 +64,12 @@ def choose(plugin: Chosen, preset: Preset, overrides: Mapping[str, Any], owner: 
     return Choice(
         plugin, validate(owner or plugin.name, plugin.settings, {**defaults, **overrides}), defaults
     )
+
+
+def lacking_packages(plugin: Plugin) -> str | None:
+    """Why the plugin cannot run here, if it requires a package that is not installed."""
+    lacking = [name for name in getattr(plugin, "requires", ()) if not any(distributions(name=name))]
+    return f"it needs an optional package. Run: pip install {' '.join(lacking)}" if lacking else None
 
 
 def plugin_modules(plugin: Plugin) -> list[str]:

@@ -86,15 +86,6 @@ class Decisions(Record):
     """In an audit, the score at or above which a row is flagged."""
 
 
-class FrontierPoint(Record):
-    """The method at another value of the setting that trades sensitivity for a smaller gap."""
-
-    setting: float
-    sensitivity: float
-    gaps: dict[str, float]
-    """The excess of each gap, as a mean over the attributes."""
-
-
 class Result(Record):
     format_version: Literal[1, 2] = 2
     dataset: str
@@ -107,7 +98,6 @@ class Result(Record):
     """The patients are simulated or public, so the result is published exactly."""
     decisions: Decisions = Decisions(operating_point=None)
     scores: Scores
-    frontier: list[FrontierPoint] = Field(default_factory=list)
     cohort: CohortSummary | None = None
     run: Provenance | None = None
     """An audit has neither `cohort` nor `run`."""

@@ -1,6 +1,5 @@
 """Decision rules that add an offset for each group to a score's log-odds, and the fit that chooses them."""
 
-from fairbench.rules.fitting import DEFAULT_WEIGHT, FRONTIER_WEIGHTS, OffsetProblem, Target
-from fairbench.rules.offsets import Offsets, log_odds, shifted
+import lazy_loader
 
-__all__ = ["DEFAULT_WEIGHT", "FRONTIER_WEIGHTS", "OffsetProblem", "Offsets", "Target", "log_odds", "shifted"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -14,8 +14,6 @@ from fairbench.rules.risks import smooth_risks
 
 Target = Literal["eo", "equal_opportunity"]
 
-DEFAULT_WEIGHT = 2.0
-FRONTIER_WEIGHTS = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 SOFTNESS = 0.1
 """The width of the sigmoid that stands in for the threshold, in standard deviations of the score."""
 OWN_LABEL = 0.25

@@ -1,13 +1,14 @@
 """Joins a row's cells into one set of predictions, and scores them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from fairbench.cohorts.summary import summarise
+from fairbench.contract.outputs import FRONTIER
 from fairbench.contract.records import Cohort
 from fairbench.discovery.source_digest import source_digest
 from fairbench.protocol.operating_points import OperatingPoint
@@ -20,7 +21,8 @@ from fairbench.runner.planning.rows import Row
 from fairbench.runner.planning.tasks import TaskPlan
 from fairbench.runner.training.cell import Use
 from fairbench.runner.training.stored import stored_details
-from fairbench.scoring import Estimate, Outcomes, Predictions, build_metrics, score
+from fairbench.scoring import Estimate, Gap, Metric, Outcomes, Predictions, Scores, build_metrics, score
+from fairbench.scoring.frontier import with_frontier
 from fairbench.scoring.matching import levels
 from fairbench.support import cache
 
@@ -86,7 +88,6 @@ class Collector:
         key = cache.digest([cell.key for cell in row.cells], self.scoring_key)
         stored = cache.entry("scores", key, lambda folder: self._score(row, folder)) / "scores.json"
         run = provenance(self.plan, self.task, row, [stored_details(cell) for cell in row.cells])
-        run = run.model_copy(update={"intersect": list(self.study.intersect)})
         for scored in json.loads(stored.read_bytes()):
             yield Result(
                 dataset=self.task.source.name,
@@ -99,31 +100,47 @@ class Collector:
                 **scored,
             )
 
-    def _decide(self, row: Row) -> list[Decided]:
-        return [decide(cell, self.point, len(row.cells)) for cell in row.cells]
+    def _decide(self, row: Row, cut: str = "adjusted") -> list[Decided]:
+        return [decide(cell, self.point, len(row.cells), cut) for cell in row.cells]
 
     def _score(self, row: Row, folder: Path) -> None:
-        study, decided = self.study, self._decide(row)
+        decided = self._decide(row)
         arrays, decisions = _joined(decided), self._decisions(row, decided).model_dump(mode="json")
-        observed = (
-            levels(self.tested, self.outcomes, arrays["scores"], arrays["decisions"]).items()
-            if self.tested.kind == "matching"
-            else [(None, (self.outcomes, Predictions(**arrays)))]
-        )
-        scored = []
-        for level, (outcomes, predictions) in observed:
-            scores = score(
-                outcomes,
-                predictions,
-                self.metrics,
-                min_count=study.smallest_group,
-                seed=study.seed,
-                intersections=study.intersect,
-                risk_threshold=self.point.target if self.point.rule == "risk" and level is None else None,
-                private=not self.task.open,
+        scored: dict[str | None, Scores]
+        if self.tested.kind == "matching":
+            observed = levels(self.tested, self.outcomes, arrays["scores"], arrays["decisions"])
+            scored = {level: self._scores(*pair, self.metrics) for level, pair in observed.items()}
+        else:
+            scores = self._scores(self.outcomes, Predictions(**arrays), self.metrics)
+            scored = {None: with_frontier(scores, self._frontier(row, decided[0]))}
+        stored = [
+            {"level": level, "decisions": decisions, "scores": scores.model_dump(mode="json")}
+            for level, scores in scored.items()
+        ]
+        (folder / "scores.json").write_text(json.dumps(stored))
+
+    def _frontier(self, row: Row, first: Decided) -> dict[float, Scores]:
+        gaps = {name: metric for name, metric in self.metrics.items() if isinstance(metric, Gap)}
+        return {
+            float(cut.removeprefix(FRONTIER)): self._scores(
+                self.outcomes, Predictions(**_joined(self._decide(row, cut))), gaps
             )
-            scored.append({"level": level, "decisions": decisions, "scores": scores.model_dump(mode="json")})
-        (folder / "scores.json").write_text(json.dumps(scored))
+            for cut in first.arrays
+            if cut.startswith(FRONTIER)
+        }
+
+    def _scores(self, outcomes: Outcomes, predictions: Predictions, metrics: Mapping[str, Metric]) -> Scores:
+        study, at_risk = self.study, self.point.rule == "risk" and self.tested.kind == "outcome"
+        return score(
+            outcomes,
+            predictions,
+            metrics,
+            min_count=study.smallest_group,
+            seed=study.seed,
+            intersections=study.intersect,
+            risk_threshold=self.point.target if at_risk else None,
+            private=not self.task.open,
+        )
 
     def _decisions(self, row: Row, decided: list[Decided]) -> Decisions:
         carried = None

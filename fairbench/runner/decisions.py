@@ -34,14 +34,17 @@ def cross_fitting_for(cell: Cell, point: OperatingPoint) -> list[Cell]:
     return cell.inner_cells(cell.cross_folds or CROSS_FOLDS) if classes.min() < FEWEST_EVENTS else []
 
 
-def decide(cell: Cell, point: OperatingPoint, folds: int) -> Decided:
-    """`folds` is the number of test parts whose `carried` counts will be added up."""
+def decide(cell: Cell, point: OperatingPoint, folds: int, cut: str = "adjusted") -> Decided:
+    """`folds` is the number of test parts whose `carried` counts will be added up.
+
+    `cut` names the stored array to cut. Without one of that name, the scores are cut.
+    """
     arrays = stored_arrays(cell)
     if "decisions" in arrays:
         return Decided(arrays, own=True)
     if arrays["scores"].ndim == 2:
         return Decided(arrays | {"decisions": arrays["scores"].argmax(axis=1).astype(np.int8)}, own=False)
-    test, validation = _to_cut(arrays), _to_cut(arrays, "validation_")
+    test, validation = _to_cut(arrays, cut), _to_cut(arrays, cut, "validation_")
     labels, fold, carried = cell.cohort().labels, cell.examples(), None
     if (share := point.share(labels[np.append(fold.train, fold.validation)])) is not None:
         threshold = share_threshold(test, share)
@@ -50,17 +53,17 @@ def decide(cell: Cell, point: OperatingPoint, folds: int) -> Decided:
             [np.sum(test >= share_threshold(validation, share + side * margin)) for side in (-1, 0, 1)]
         )
     elif inner := cross_fitting_for(cell, point):
-        threshold = share_threshold(validation, _cross_fitted_share(cell, inner, point))
+        threshold = share_threshold(validation, _cross_fitted_share(cell, inner, point, cut))
     else:
         threshold = point.threshold(labels[fold.validation], validation)
     return Decided(arrays | {"decisions": (test >= threshold).astype(np.int8)}, own=False, carried=carried)
 
 
-def _to_cut(arrays: dict[str, np.ndarray], part: str = "") -> np.ndarray:
-    return arrays.get(f"{part}adjusted", arrays[f"{part}scores"])
+def _to_cut(arrays: dict[str, np.ndarray], cut: str, part: str = "") -> np.ndarray:
+    return arrays.get(f"{part}{cut}", arrays[f"{part}scores"])
 
 
-def _cross_fitted_share(cell: Cell, inner: list[Cell], point: OperatingPoint) -> float:
+def _cross_fitted_share(cell: Cell, inner: list[Cell], point: OperatingPoint, cut: str) -> float:
     """The share that the rule flags among cross-fitted scores.
 
     Each copy of a model has a scale of its own, so they are joined by rank, and a share is handed on in place
@@ -69,6 +72,6 @@ def _cross_fitted_share(cell: Cell, inner: list[Cell], point: OperatingPoint) ->
     labels, shares = cell.cohort().labels[cell.examples().train], cell.shares(len(inner))
     ranks = np.empty(len(labels))
     for share, fitted in enumerate(inner):
-        scores = _to_cut(stored_arrays(fitted))
+        scores = _to_cut(stored_arrays(fitted), cut)
         ranks[shares == share] = np.searchsorted(np.sort(scores), scores) / len(scores)
     return float(np.mean(ranks >= point.threshold(labels, ranks)))

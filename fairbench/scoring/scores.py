@@ -141,6 +141,15 @@ class Benefit(Record):
     everyone: float
 
 
+class FrontierPoint(Record):
+    """The method at another value of the setting that trades sensitivity for a smaller gap."""
+
+    setting: float
+    sensitivity: float
+    gaps: dict[str, float]
+    """The excess of each gap, as a mean over the attributes."""
+
+
 class Scores(Record):
     metrics: dict[str, MetricScore]
     groups: list[GroupScore]
@@ -151,6 +160,7 @@ class Scores(Record):
     """The largest first. None if no test was made."""
     calibration_curve: list[RiskBand] = []
     decision_curve: list[Benefit] = []
+    frontier: list[FrontierPoint] = []
     near_constant: bool
     """Nearly every decision is the same, so small gaps mean nothing."""
     dominated: bool = False

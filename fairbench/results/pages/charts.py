@@ -88,7 +88,10 @@ def _by_group(section: Section, rate: str) -> Chart | None:
 
 
 def _trade_off(section: Section) -> Chart | None:
-    if not (section.gap and section.utilities) or len(section.varying) + len(section.first.frontier) < 2:
+    if (
+        not (section.gap and section.utilities)
+        or len(section.varying) + len(section.first.scores.frontier) < 2
+    ):
         return None
     gap, utility = section.gap, section.utilities[-1]
     results = [result for result in section.results if result.label in section.varying][:MOST_METHODS]
@@ -98,7 +101,7 @@ def _trade_off(section: Section) -> Chart | None:
         overall = result.scores.overall
         # A frontier is known in sensitivity alone, so it is drawn only where that is the axis.
         on_axis = overall and overall.tpr == getattr(result.scores.metrics.get(utility), "value", None)
-        curve = [[p.gaps[gap], p.sensitivity] for p in result.frontier if gap in p.gaps and on_axis]
+        curve = [[p.gaps[gap], p.sensitivity] for p in result.scores.frontier if gap in p.gaps and on_axis]
         if x and y:
             points.append(series | {"x": x, "y": y, "frontier": curve})
     if not points:

@@ -2,10 +2,12 @@
 
 import shlex
 from collections.abc import Sequence
+from importlib.metadata import version
 from statistics import fmean
 from typing import Any
 
 from fairbench.contract.attributes import ALL
+from fairbench.contract.plugins import MethodPlugin, Plugin
 from fairbench.contract.settings import AttributeSettings, as_typed
 from fairbench.discovery.choice import HIDDEN_PATH, Choice, changed_settings, publishable
 from fairbench.prepare.settings import PRESETS
@@ -53,19 +55,23 @@ def provenance(plan: Plan, planned: TaskPlan, row: Row, details: Sequence[dict[s
         folds=len(planned.split),
         repeats=study.repeats,
         min_count=study.smallest_group,
+        intersect=list(study.intersect),
         trials=study.tune,
         tuned=[cell["tuned"] for cell in details] if study.tune else [],
         device=",".join(sorted({cell["device"] for cell in details})),
         prepare=publishable(plan.planner.prepare),
-        plugins={
-            choice.plugin.name: PluginUse(
-                version=choice.plugin.version.partition("+")[0], settings=settings[choice.plugin.name]
-            )
-            for choice in choices
-        },
+        plugins={choice.plugin.name: _use(choice.plugin, settings[choice.plugin.name]) for choice in choices},
         quality=_mean_quality(details),
-        libraries=plan.planner.libraries,
+        libraries=plan.planner.libraries
+        | {name: version(name) for m in row.methods for name in m.plugin.requires},
     )
+
+
+def _use(plugin: Plugin, settings: dict[str, Any]) -> PluginUse:
+    use = PluginUse(version=plugin.version.partition("+")[0], summary=plugin.summary, settings=settings)
+    if isinstance(plugin, MethodPlugin):
+        return use.model_copy(update={"caveat": plugin.caveat, "colour": plugin.colour})
+    return use
 
 
 def _mean_quality(details: Sequence[dict[str, Any]]) -> dict[str, dict[str, float]]:

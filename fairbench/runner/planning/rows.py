@@ -16,7 +16,7 @@ from fairbench.contract.settings import (
     Preset,
     validate,
 )
-from fairbench.discovery.choice import Choice, choose, model_key
+from fairbench.discovery.choice import Choice, choose, lacking_packages, model_key
 from fairbench.discovery.registry import Registry
 from fairbench.discovery.source_digest import source_digest
 from fairbench.prepare.settings import PRESETS, TFIDF, PrepareSettings
@@ -92,6 +92,8 @@ class RowPlanner:
     def row(self, name: str, task: TaskPlan) -> Row:
         study, cohort = self.study, task.cohort
         methods = [_with_attribute(method, cohort) for method in self.methods(name)]
+        if reason := next(filter(None, (lacking_packages(each.plugin) for each in methods)), None):
+            raise Unsuited(reason)
         method = methods[0]
         own = methods[:2] if method.plugin.wraps else [method]
         needs = method.plugin.needs.joined(own[-1].plugin.needs)

@@ -1,9 +1,10 @@
 import numpy as np
 
 from fairbench import Inputs, Training
+from fairbench.rules import shifted
 
 from . import ThresholdSettings
-from .search import choose_offsets, shifted
+from .search import choose_offsets
 
 
 class GroupThresholds:
@@ -14,7 +15,7 @@ class GroupThresholds:
 
     def fit(self, data: Training) -> None:
         assert data.operating_point
-        labels, groups = data.train.labels == 1, data.train.attributes[self.settings.attribute].to_numpy()
+        labels, groups = data.train.labels == 1, self.settings.crossed(data.train.attributes).to_numpy()
         members = {group: groups == group for group in np.unique(groups)}
         large_enough = {
             group: rows
@@ -33,5 +34,5 @@ class GroupThresholds:
 
     def adjust(self, inputs: Inputs, scores: np.ndarray) -> np.ndarray:
         assert inputs.attributes is not None
-        offsets = inputs.attributes[self.settings.attribute].map(self.offsets).to_numpy(float)
+        offsets = self.settings.crossed(inputs.attributes).map(self.offsets).to_numpy(float)
         return shifted(scores, np.nan_to_num(offsets))

@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import expit, logit
 
 from fairbench import share_threshold
+from fairbench.rules import log_odds, shifted
 from fairbench.scoring import mean_difference
 
 STEPS = np.linspace(0, 1, 11)
-# Keeps the log-odds of a score of 0 or 1 finite.
-EDGE = 1e-12
 
 
 def choose_offsets(
@@ -39,14 +37,6 @@ def choose_offsets(
 
     best = max(STEPS, key=merit)
     return {group: float(best * offset) for group, offset in full.items()}
-
-
-def shifted(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    return np.where(offsets == 0, scores, expit(log_odds(scores) + offsets))
-
-
-def log_odds(scores: np.ndarray | float) -> np.ndarray:
-    return logit(np.clip(scores, EDGE, 1 - EDGE))
 
 
 def nearest_threshold(labels: np.ndarray, scores: np.ndarray, target: np.ndarray, pooled: float) -> float:

@@ -1,0 +1,58 @@
+"""An offset for every group of every attribute, on the scores of another method."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from fairbench import (
+    Ablations,
+    AllAttributeSettings,
+    CrossFitSettings,
+    Method,
+    MethodPlugin,
+    Needs,
+    hookimpl,
+)
+from fairbench.rules import DEFAULT_WEIGHT, FRONTIER_WEIGHTS, MOST_WEIGHT
+
+
+class JointSettings(AllAttributeSettings, CrossFitSettings):
+    base: str = Field("gbdt", description="The method whose scores are adjusted.")
+    target: Literal["eo", "equal_opportunity"] = Field(
+        "eo", description="Even out sensitivity and false alarms, or sensitivity alone."
+    )
+    weight: float = Field(
+        DEFAULT_WEIGHT,
+        ge=0,
+        le=MOST_WEIGHT,
+        description="Points of sensitivity worth giving up for one point less of the mean gap.",
+    )
+
+
+def build(settings: JointSettings) -> Method:
+    from .method import JointThresholds
+
+    return JointThresholds(settings)
+
+
+@hookimpl
+def fairbench_methods() -> list[MethodPlugin]:
+    return [
+        MethodPlugin(
+            name="joint_thresholds",
+            summary="Another method's scores, with offsets for all attributes' groups that even out errors.",
+            caveat="It reads the attributes when it decides, which some uses forbid.",
+            citation="After Hardt et al. 2016, and Xian and Zhao 2024, arXiv:2405.04025",
+            colour="#009e73",
+            factory=build,
+            settings=JointSettings,
+            needs=Needs(
+                attributes_at_prediction=True,
+                prepared_inputs=False,
+                cross_fitted_scores=True,
+                operating_point=True,
+            ),
+            reads="base",
+            ablations=Ablations(sweeps={"weight": FRONTIER_WEIGHTS}),
+        )
+    ]
