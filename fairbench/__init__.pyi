@@ -35,7 +35,9 @@ from .contract.settings import SimulationSettings as SimulationSettings
 from .contract.settings import TableSource as TableSource
 from .leaderboard.build import build_leaderboard as build_leaderboard
 from .operations.ablations.experiments import ablate as ablate
-from .operations.audit import audit as audit
+from .operations.audits.apply import apply as apply
+from .operations.audits.audit import audit as audit
+from .operations.audits.mitigate import mitigate as mitigate
 from .operations.cohort import cohort as cohort
 from .operations.run import run as run
 from .protocol.folds import patient_folds as patient_folds

@@ -64,6 +64,8 @@ class Study(Settings):
     device: Annotated[Literal["auto", "cpu", "cuda"], Option("cpu|cuda", "Where to train.")] = "auto"
     executor: Annotated[Literal["local", "slurm"], Option("local|slurm", "Where cells run.")] = "local"
     out: Annotated[Path | None, Option("DIR", "Folder for results, which are safe to commit.")] = None
+    report: Annotated[Path | None, Option("FILE.html", "Write one page that is safe to publish.")] = None
+    figures: Annotated[Path | None, Option("DIR", "Write the report's figures as SVG and PDF.")] = None
     export: Annotated[Path | None, Option("DIR", "Folder for patient-level files.")] = None
 
     @field_validator("method", mode="before")

@@ -14,6 +14,7 @@ from fairbench.support.errors import UserError
 
 # Fewer distinct ages than this, all of them small, are the codes of bands.
 MOST_AGE_CODES = 12
+DECADES = tuple(range(30, 91, 10))
 OLDEST = 125
 # MIMIC-III shifts ages over 89 to about 300.
 SHIFTED = (299, 320)
@@ -44,8 +45,11 @@ def age_bands(years: ArrayLike, *, first: int = 30, last: int = 90, edges: Seque
     return pd.Series(pd.array(names, dtype="string").take(band))
 
 
-def ages_in(frame: pd.DataFrame, column: str) -> np.ndarray | None:
-    """Ages in years, NaN where unknown; or None if the column is not named as age or holds bands."""
+def ages_in(frame: pd.DataFrame, column: str, *, certain: bool = False) -> np.ndarray | None:
+    """Ages in years, NaN where unknown; or None if the column is not named as age or holds bands.
+
+    If it is `certain` that the column holds ages, a few small ones are not taken for the codes of bands.
+    """
     column = find_column(frame, column)
     words = [part for word in name_words(column) for part in _unjoined(word)]
     if "age" not in words or BEFORE_BIRTH.intersection(words):
@@ -53,7 +57,8 @@ def ages_in(frame: pd.DataFrame, column: str) -> np.ndarray | None:
     ages, stray = parse_numbers(frame, column)
     known, per_year = pd.unique(ages[~np.isnan(ages)]), _per_year(words)
     few = len(known) <= MOST_AGE_CODES
-    if len(known) == 0 or (few and (stray.any() or per_year > 1 or known.max() <= MOST_AGE_CODES)):
+    codes = len(known) == 0 or (few and (stray.any() or per_year > 1 or known.max() <= MOST_AGE_CODES))
+    if codes and not certain:
         if len(known) > 0 and known.min() < 0 and not stray.any():
             refuse(frame, column, ages < 0, "{} is not an age in years", "Leave an unknown age blank.")
         return None
@@ -69,7 +74,7 @@ def ages_in(frame: pd.DataFrame, column: str) -> np.ndarray | None:
     if (bad := stray | (years < 0) | too_old).any():
         problem = "{} is not an age" + (" in years" if per_year == 1 else "")
         refuse(frame, column, bad, problem, f"Correct it; leave an unknown age blank. {SAY_THE_UNIT}")
-    if known.max() <= 1:
+    if not certain and known.max() <= 1:
         raise UserError(f"{where} looks scaled. Give ages in years, or bands.")
     return years
 

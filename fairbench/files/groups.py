@@ -18,11 +18,15 @@ def as_category(frame: pd.DataFrame, column: str) -> pd.Series:
     """
     codes, text = distinct_text(frame[find_column(frame, column)])
     text = as_whole_numbers(text).str.normalize("NFC").str.replace("[\\s\u00a0]+", " ", regex=True)
-    key = text.str.normalize("NFKC").str.lower().str.removesuffix(".")
-    spellings = pd.DataFrame({"text": text, "key": key, "rows": np.bincount(codes)})
+    spellings = pd.DataFrame({"text": text, "key": spelling_keys(text), "rows": np.bincount(codes)})
     spellings["rows"] = spellings.groupby("text", dropna=False)["rows"].transform("sum")
     ranked = spellings.sort_values(["rows", "text"], ascending=[False, True])
     return _spread(ranked.groupby("key", dropna=False)["text"].transform("first").sort_index(), codes)
+
+
+def spelling_keys(names: pd.Series) -> pd.Series:
+    """Equal for names that differ only in case or a final stop."""
+    return names.str.normalize("NFKC").str.lower().str.removesuffix(".")
 
 
 def as_attribute(frame: pd.DataFrame, column: str) -> pd.Series:

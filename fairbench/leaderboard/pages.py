@@ -33,7 +33,11 @@ KINDS = {"outcome": "Predicting outcomes", "matching": "Matching patients to tri
 def board_page(board: Board) -> Page:
     section = board.section
     blocks: list[Block] = [Paragraph(SIMULATED)] if board.cohort.simulated else []
-    blocks += [*presentation.in_full(section), Folded("The cohort", list(cohort_blocks(section.first)))]
+    blocks += [
+        *presentation.opening(section),
+        *presentation.after_opening(section),
+        Folded("The cohort", list(cohort_blocks(section.first))),
+    ]
     blocks += [*_provenance(board), Heading("Reproduce"), *_reproduction(board)]
     files = [
         Link("Every figure as CSV", f"tables/{board.stem}.csv"),

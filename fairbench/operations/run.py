@@ -1,6 +1,6 @@
 """`fairbench.run`: plan, execute, score, report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +38,11 @@ def run(method: Any = None, dataset: str | Sequence[str] | None = None, **option
     return carry_out([Plan(build_study(method=method, dataset=dataset, **options))])
 
 
-def carry_out(plans: Sequence[Plan]) -> Report:
-    """Run the variants of one study together, so that their cells share the cores."""
+def carry_out(plans: Sequence[Plan], finish: Callable[[Report], None] = lambda report: None) -> Report:
+    """Run the variants of one study together, so that their cells share the cores.
+
+    `finish` may change the report before its page is written.
+    """
     study = plans[0].study
     failed = _train([row for plan in plans for task in plan.tasks for row in plan.rows[task.name]], plans[0])
     notes = list(dict.fromkeys(note for plan in plans for note in plan.notes))
@@ -61,6 +64,8 @@ def carry_out(plans: Sequence[Plan]) -> Report:
         raise RunError("\n".join([*reasons, *notes]))
     if study.out:
         announce(f"Result files are in {study.out}.")
+    finish(report)
+    report.deliver(study.report, study.figures)
     return report
 
 

@@ -55,9 +55,9 @@ def opening(section: Section) -> list[Block]:
     return blocks
 
 
-def in_full(section: Section) -> list[Block]:
-    """For a page: the opening, what its words mean, the pictures, and every further table."""
-    blocks = [*opening(section), Definitions(terms.methods(section))]
+def after_opening(section: Section) -> list[Block]:
+    """For a page: what the methods are, the pictures, and every further table."""
+    blocks: list[Block] = [Definitions(terms.methods(section))]
     if pictures := charts(section):
         blocks += [Heading("In pictures"), Charts(pictures)]
     tables = (make(section) for name, make in DETAILS.items() if name != "terms")

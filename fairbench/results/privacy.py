@@ -17,7 +17,8 @@ def publish(result: Result) -> Result:
         return result
     if (scores := result.scores.for_publication) is None:
         raise UserError(
-            "These scores are exact and were not made for publication. Add --report to the audit."
+            "These scores are exact and were not made for publication. Give the audit `report=` or "
+            "`figures=`."
         )
     cohort, decisions = (
         result.cohort and _cohort(result.cohort),

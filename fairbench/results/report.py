@@ -21,8 +21,9 @@ from fairbench.results.section import Section
 from fairbench.results.storage import slug
 from fairbench.results.supplement import report_page
 from fairbench.support import tables
+from fairbench.support.progress import announce
 from fairbench.support.tables import Format, Table
-from fairbench.support.writing import replacing
+from fairbench.support.writing import replacing, require_output, require_writable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,7 +65,10 @@ class Report:
         """Write one self-contained HTML page, as `--report` does. It is as safe to share as a result file."""
         from fairbench.results.pages.drawing import for_screen
 
-        pages = [report_page(section, _stem(section)) for section in self._published().sections()]
+        pages = [
+            report_page(section, _stem(section), self.opening(section))
+            for section in self._published().sections()
+        ]
         if self.failures:
             pages[0] = replace(
                 pages[0],
@@ -83,6 +87,18 @@ class Report:
             for chart, format in product(charts(section), ("svg", "pdf")):
                 with replacing(expand_home(folder) / f"{_stem(section)}.{chart.name}.{format}") as partial:
                     partial.write_bytes(saved(chart, format))
+
+    def deliver(self, page: Path | str | None, figures: Path | str | None) -> None:
+        """Write whichever of the two a user asked for."""
+        if page:
+            announce(f"The report is {self.write(page)}.")
+        if figures:
+            self.write_figures(figures)
+            announce(f"The figures are in {figures}.")
+
+    def opening(self, section: Section) -> list[Block]:
+        """The answer and its table, in every format."""
+        return presentation.opening(section)
 
     def render(self, format: Format | Literal["html"] = "text", details: Details = ()) -> str:
         details = parse_details(details, RUN_DETAILS)
@@ -124,7 +140,7 @@ class Report:
         """A page for each task, and a last one for what belongs to none."""
         pages = []
         for section in self.sections():
-            blocks: list[Block] = [Heading(section.name), *presentation.opening(section)]
+            blocks: list[Block] = [Heading(section.name), *self.opening(section)]
             if pictures:
                 blocks += [Definitions(terms.methods(section)), Charts(charts(section))]
             blocks += [
@@ -156,6 +172,13 @@ class Report:
 
     def _tidy(self, details: Sequence[str]) -> list[dict[str, Any]]:
         return [row for section in self.sections() for row in tidy.tidy_rows(section, details)]
+
+
+def require_report_places(page: Path | str | None, figures: Path | str | None) -> None:
+    if page:
+        require_output(expand_home(page), "--report", (".html", ".htm"))
+    if figures:
+        require_writable(expand_home(figures))
 
 
 def _stem(section: Section) -> str:

@@ -165,6 +165,26 @@ def group_table(section: Section) -> Table:
     return Table("Rates by group", table.header, table.rows, [TIMES_100, *_banding(section)])
 
 
+def change_table(section: Section) -> Table:
+    """Each group's rates under the first row, beside those under the second."""
+    rates = {name: GROUP_RATES[name] for name in ("selection_rate", "tpr", "fpr")}
+    before, after = (
+        {(group.attribute, group.group): group for group in [*filter(None, [scores.overall]), *scores.groups]}
+        for scores in section.rows.values()
+    )
+    rows = [
+        [
+            *(group.attribute, group.group or "Everyone", group.rows, group.events),
+            *(figure(each.figure(rate)) for rate in rates for each in (group, after[key])),
+        ]
+        for key, group in before.items()
+        if key in after
+    ]
+    header = ["Attribute", "Group", "Rows", "Events"]
+    header += [f"{name} {when}" for name in rates.values() for when in ("before", "after")]
+    return Table("Each group's rates, x 100", header, rows, _banding(section))
+
+
 def calibration_table(section: Section) -> Table:
     groups = {label: [*filter(None, [s.overall]), *s.groups] for label, s in section.rows.items()}
     table = _by_group(section, groups, GROUP_CALIBRATION, ranked=False)

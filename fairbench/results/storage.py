@@ -45,10 +45,10 @@ def write_result(result: Result, out: Path) -> Path:
     return path
 
 
-def read_results(paths: Iterable[Path | str]) -> list[Result]:
+def read_results(paths: Path | str | Iterable[Path | str]) -> list[Result]:
     """Validate these files, and every `.json` under these folders. Identical copies count once."""
     found: dict[str, tuple[Path, Result]] = {}
-    for path in _files(paths):
+    for path in _files([paths] if isinstance(paths, str | Path) else paths):
         result = _read(path)
         other, first = found.setdefault(row_key(result), (path, result))
         if first.scores != result.scores:

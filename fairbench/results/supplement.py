@@ -28,10 +28,15 @@ PREPARATION = (
 )
 
 
-def report_page(section: Section, stem: str) -> Page:
+def report_page(section: Section, stem: str, opening: Sequence[Block]) -> Page:
     """The page of a section, whose results must be in their published form."""
     first = section.first
-    blocks: list[Block] = [*presentation.in_full(section), Heading("The cohort"), *cohort_blocks(first)]
+    blocks: list[Block] = [
+        *opening,
+        *presentation.after_opening(section),
+        Heading("The cohort"),
+        *cohort_blocks(first),
+    ]
     blocks += [Heading("Methods"), *map(Paragraph, _methods(section))]
     if commands := [result.run.command for result in section.results if result.run]:
         blocks.append(Commands(commands))

@@ -92,7 +92,7 @@ def which_method(section: Section) -> Iterator[str]:
             best = sound[0]
             yield (
                 f"For a smaller gap, prefer {best.first}. It narrows the mean gap by "
-                f"{_narrowing(section, best)}{_cost(section, best)}."
+                f"{_narrowing(section, best)}{_and(cost(section, best))}."
             )
         if rest := [test.first for test in sound[1:]]:
             yield f"The gap is also narrower under {listing(rest)}."
@@ -106,7 +106,7 @@ def which_method(section: Section) -> Iterator[str]:
             for test in sorted(partly, key=lambda d: d.difference)[:MOST_METHODS]:
                 yield (
                     f"{test.first} does narrow the gap by {test.attribute}, by "
-                    f"{_narrowing(section, test)}{_cost(section, test)}."
+                    f"{_narrowing(section, test)}{_and(cost(section, test))}."
                 )
         if wider := [test.first for test in tests if test.winner == reference]:
             yield f"The mean gap is wider under {listing(wider)}."
@@ -119,16 +119,20 @@ def _narrowing(section: Section, test: Difference) -> str:
     return f"{size} points ({least} to {most}) against {test.second}"
 
 
-def _cost(section: Section, test: Difference) -> str:
+def _and(clause: str) -> str:
+    return clause and f", and {clause}"
+
+
+def cost(section: Section, test: Difference) -> str:
     """The change in sensitivity, as cases missed per 1,000."""
     change = estimate_change(_sensitivity(section.rows[test.first]), _sensitivity(section.rows[test.second]))
     if change is None:
         return ""
     extra, cases = round(-1000 * change.size), WORDS[section.first.level].cases
     if not extra:
-        return f", and misses as many {cases}"
+        return f"misses as many {cases}"
     doubt = ", which may be chance" if abs(change.size) < change.margin else ""
-    return f", and misses {abs(extra)} {'more' if extra > 0 else 'fewer'} of every 1,000 {cases}{doubt}"
+    return f"misses {abs(extra)} {'more' if extra > 0 else 'fewer'} of every 1,000 {cases}{doubt}"
 
 
 def _sensitivity(scores: Scores) -> Estimate:

@@ -1,7 +1,5 @@
 """Chooses offsets that maximise sensitivity less a weight times the gap, at a fixed share flagged."""
 
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
@@ -11,8 +9,7 @@ from fairbench.protocol.operating_points import share_threshold
 from fairbench.rules.bins import Bins
 from fairbench.rules.offsets import Offsets
 from fairbench.rules.risks import smooth_risks
-
-Target = Literal["eo", "equal_opportunity"]
+from fairbench.rules.settings import Target
 
 SOFTNESS = 0.1
 """The width of the sigmoid that stands in for the threshold, in standard deviations of the score."""

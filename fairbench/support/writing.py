@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +18,20 @@ def require_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise UserError(f"Cannot write to {folder}: {nearest} is not a writable folder. Name another.")
+
+
+def require_output(path: Path, option: str, suffixes: Sequence[str], inputs: Iterable[object] = ()) -> None:
+    """Refuse a file that has the wrong ending, cannot be written, or would replace one of the inputs."""
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise UserError(
+            f"{option} takes the name of a file that ends in {' or '.join(suffixes)} (got {path})."
+        )
+    if any(
+        isinstance(each, str | Path) and Path(each).expanduser().resolve() == path.resolve()
+        for each in inputs
+    ):
+        raise UserError(f"{option} {path} would replace the file that is being read. Name another.")
+    require_writable(path.parent)
 
 
 @contextmanager

@@ -86,17 +86,19 @@ def sweep(study: Study, setting: str | None, values: Iterable[Any] | None) -> Re
     for number, (text, value) in enumerate({as_typed(value): value for value in values}.items(), 1):
         shown = f"{HIDDEN_PATH}-{number}" if holds_local_path(value) else text
         variants.append(Variant(f"{key}={shown}", {setting: value}))
-    report = carry_out(_plans(study, variants))
-    if study.out:
-        for path in draw_trade_offs(report.results, key, study.metric, study.out):
-            announce(f"The trade-off plot is {path}.")
-    if owner in ("dataset", *installed().of_kind("dataset")):
-        # Different cohorts are never ranked in one table.
-        report.results = [
-            row.model_copy(update={"task": f"{row.task}, {key}={swept_value(row.label, key)}"})
-            for row in report.results
-        ]
-    return report
+
+    def finish(report: Report) -> None:
+        if study.out:
+            for path in draw_trade_offs(report.results, key, study.metric, study.out):
+                announce(f"The trade-off plot is {path}.")
+        if owner in ("dataset", *installed().of_kind("dataset")):
+            # Different cohorts are never ranked in one table.
+            report.results = [
+                row.model_copy(update={"task": f"{row.task}, {key}={swept_value(row.label, key)}"})
+                for row in report.results
+            ]
+
+    return carry_out(_plans(study, variants), finish)
 
 
 def tsne(study: Study, attribute: str | None) -> list[Path]:

@@ -10,6 +10,7 @@ from fairbench.contract.plugins import MetricPlugin, Task
 from fairbench.discovery.choice import Choice, choose
 from fairbench.discovery.estimators import register_objects
 from fairbench.discovery.registry import installed, load_plugins
+from fairbench.results.report import require_report_places
 from fairbench.runner.planning.rows import Row, RowPlanner, Unsuited
 from fairbench.runner.planning.tasks import TaskPlan
 from fairbench.runner.training.compute import resolve_device
@@ -101,6 +102,7 @@ class Plan:
 
     def _check_places(self) -> None:
         study = self.study
+        require_report_places(study.report, study.figures)
         for folder in filter(None, (study.out, study.export)):
             require_writable(folder)
         if study.out and study.export and study.export.resolve().is_relative_to(study.out.resolve()):

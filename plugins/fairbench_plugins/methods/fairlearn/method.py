@@ -14,6 +14,7 @@ class StoredScores(BaseEstimator):
     """The estimator that Fairlearn expects. Its one input column is already the score."""
 
     def fit(self, scores: np.ndarray, labels: np.ndarray) -> "StoredScores":
+        self.fitted_ = True
         return self
 
     def predict(self, scores: np.ndarray) -> np.ndarray:

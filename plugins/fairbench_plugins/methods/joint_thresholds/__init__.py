@@ -1,7 +1,5 @@
 """An offset for every group of every attribute, on the scores of another method."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from fairbench import (
@@ -13,20 +11,11 @@ from fairbench import (
     Needs,
     hookimpl,
 )
-from fairbench.rules import DEFAULT_WEIGHT, FRONTIER_WEIGHTS, MOST_WEIGHT
+from fairbench.rules import FRONTIER_WEIGHTS, OffsetSettings
 
 
-class JointSettings(AllAttributeSettings, CrossFitSettings):
+class JointSettings(OffsetSettings, AllAttributeSettings, CrossFitSettings):
     base: str = Field("gbdt", description="The method whose scores are adjusted.")
-    target: Literal["eo", "equal_opportunity"] = Field(
-        "eo", description="Even out sensitivity and false alarms, or sensitivity alone."
-    )
-    weight: float = Field(
-        DEFAULT_WEIGHT,
-        ge=0,
-        le=MOST_WEIGHT,
-        description="Points of sensitivity worth giving up for one point less of the mean gap.",
-    )
 
 
 def build(settings: JointSettings) -> Method:
