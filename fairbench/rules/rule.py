@@ -50,7 +50,10 @@ class Rule(Record):
         if any(list(column.age_bands) != sorted(set(column.age_bands)) for column in self.columns.values()):
             raise ValueError("age_bands must rise")
         for name in self.offsets:
-            intersection_parts(name, self.columns)
+            try:
+                intersection_parts(name, self.columns)
+            except UserError:
+                raise ValueError(f"the offsets of {name!r} have no entry under columns") from None
         return self
 
     @classmethod
@@ -71,8 +74,13 @@ class Rule(Record):
             ) from None
 
     def write(self, path: Path | str) -> None:
+        unused = {
+            "columns": {
+                name: {key for key, value in column if not value} for name, column in self.columns.items()
+            }
+        }
         with replacing(expand_home(path)) as partial:
-            partial.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+            partial.write_text(self.model_dump_json(indent=2, exclude=unused) + "\n", encoding="utf-8")
 
     def on_scale(self, scores: np.ndarray | float) -> np.ndarray:
         return log_odds(scores) if self.scale == "log-odds" else np.asarray(scores)

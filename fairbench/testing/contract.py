@@ -15,7 +15,7 @@ from fairbench.contract.plugins import (
     Plugin,
     Restricted,
 )
-from fairbench.discovery.choice import choose
+from fairbench.discovery.choice import choose, lacking_packages
 from fairbench.discovery.registry import installed
 from fairbench.support.cache import scratch_folder
 from fairbench.support.errors import UserError
@@ -40,6 +40,8 @@ def check_plugin(
     record = installed().find(plugin) if isinstance(plugin, str) else plugin
     source = None if data is None else Path(data).expanduser().resolve()
     record = _subject(record, source)
+    if reason := lacking_packages(record):
+        raise UserError(f"{record.name} cannot be checked: {reason}")
     resolved = choose(record, "fast", settings or {}).settings
     with scratch_folder() as scratch, isolated(record.name):
         checks: Checks

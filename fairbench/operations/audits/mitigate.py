@@ -1,5 +1,6 @@
 """`fairbench.mitigate`: fits a rule to any model's predictions, and tests it on patients held out."""
 
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,9 @@ from fairbench.operations.audits.predictions import Audited
 from fairbench.operations.audits.request import Request
 from fairbench.protocol.folds import patient_folds
 from fairbench.results.mitigation import Mitigation, judge
+from fairbench.results.schema import Result
 from fairbench.results.section import Section
-from fairbench.rules import DEFAULT_WEIGHT, OffsetProblem, OffsetSettings
+from fairbench.rules import DEFAULT_WEIGHT, OffsetProblem, Offsets, OffsetSettings
 from fairbench.rules.rule import Column, Rule
 from fairbench.support.errors import UserError
 from fairbench.support.writing import require_output
@@ -54,11 +56,14 @@ def mitigate(
         tested = half == number
         decisions[tested] = fitter.fit(~tested).decisions(fitter.scores[tested], fitter.groups[tested])
     outcomes = replace(outcomes, folds=half)
-    before = audited.result(fitter.column, outcomes)
-    after = audited.result(fitter.column, outcomes, decisions)
+    before, after = (_as_fitted(audited.result(fitter.column, outcomes, each)) for each in (None, decisions))
     after = after.model_copy(update=dict.fromkeys(("method", "label"), f"{fitter.column} with the rule"))
     verdict = judge(Section([before, after], before.label), settings.target)
-    rule = fitter.fit(np.ones(len(half), bool)) if verdict.narrows else fitter.unchanged
+    rule = (
+        fitter.fit(np.ones(len(half), bool))
+        if verdict.narrows
+        else fitter.unchanged.with_offsets(Offsets({}))
+    )
     rule = rule.model_copy(update={"evidence": verdict.evidence})
     report = Mitigation(
         [before, after], before.label, audited.shown, audited.notes, rule=rule, verdict=verdict
@@ -67,6 +72,18 @@ def mitigate(
         rule.write(out)
     report.deliver(request.report, request.figures)
     return report
+
+
+def _as_fitted(result: Result) -> Result:
+    """Without the figures of each half, so that tests ask about these rules and not about other fits.
+
+    Two halves say next to nothing about how fits vary, and the final rule has the patients of both.
+    """
+
+    def without_folds(fields: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in fields.items() if name != "by_fold"}
+
+    return Result.model_validate(json.loads(result.model_dump_json(), object_hook=without_folds))
 
 
 @dataclass
