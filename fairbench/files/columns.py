@@ -164,9 +164,22 @@ def as_text(frame: pd.DataFrame, column: str) -> pd.Series:
 
 def as_ids(frame: pd.DataFrame, column: str) -> np.ndarray:
     """Ids as text, so that `007` and `7` differ and long numbers keep every digit."""
+    codes, ids = _distinct_ids(frame, column)
+    return ids.to_numpy(dtype=object)[codes]
+
+
+def as_id_ranks(frame: pd.DataFrame, column: str) -> np.ndarray:
+    """A whole number for each id, in the order of their texts. It is faster where the texts are not needed."""
+    codes, ids = _distinct_ids(frame, column)
+    return ids.rank(method="dense").to_numpy(np.int64)[codes]
+
+
+def _distinct_ids(frame: pd.DataFrame, column: str) -> tuple[np.ndarray, pd.Series]:
     column = find_column(frame, column)
     values = frame[column]
     codes, ids = distinct_text(values)
+    if flags(ids.str.isdigit()).all() and not pd.api.types.is_float_dtype(values):
+        return codes, ids
     if (missing := without_missing_words(ids).isna().to_numpy()).any():
         refuse(frame, column, missing[codes], "the id is missing", "Fill it in or remove the row.")
     rounded = flags(ids.str.fullmatch(r"\d[.,]\d+[eE]\+?\d+|\d[eE]\+\d+"))[codes]
@@ -176,4 +189,4 @@ def as_ids(frame: pd.DataFrame, column: str) -> np.ndarray:
     if rounded.any():
         cure = "Export the ids again as text: rounding can merge patients."
         refuse(frame, column, rounded, "the id {} has lost digits", cure)
-    return as_whole_numbers(ids).to_numpy(dtype=object)[codes]
+    return codes, as_whole_numbers(ids)

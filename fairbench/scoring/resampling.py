@@ -22,17 +22,23 @@ STORED_FOR_PARTS = 64
 
 DOMINANT_SHARE, DOMINANT_ROWS = 0.25, 20
 
+MOST_PATIENTS_ALONE, BUCKETS = 20_000, 2048
+"""A larger cohort is dealt at random into buckets, whose patients share a weight (Chamandy et al. 2012). That
+moves a standard error by under 2%, which is less than the luck of 1,000 resamples does."""
+_DENSE_SPEED_UP = 32
+"""About how many times faster a dense product handles each entry than a sparse one."""
+
 # The Poisson(1) distribution in 256ths, so that one random byte makes one weight.
 _WEIGHT_OF_BYTE = bytes(np.repeat(range(6), (94, 95, 46, 16, 4, 1)).tolist())
 _WEIGHTS_PER_BATCH = 2_000_000
-_NARROWEST_BATCH, _WIDEST_BATCH = 32, 250
+_WIDEST_BATCH = 250
 
 
 @dataclass
 class Tally:
     """Weighted sums of rows by bin, reduced batch by batch so that memory does not grow with resamples."""
 
-    design: sparse.csc_array
+    design: sparse.csc_array | np.ndarray
     reduce: Callable[[np.ndarray], np.ndarray]
     batches: list[np.ndarray] = field(default_factory=list)
 
@@ -114,22 +120,39 @@ class Resampler:
 
         `reduce` maps the sums `[size, batch]` to `[batch, ...]`.
         """
-        values = np.ones(len(bins), np.float32) if values is None else values
-        shape = (size, len(self.layout.rows_of_patient))
-        patient = self.layout.patient if rows is None else self.layout.patient[rows]
-        design = sparse.csc_array((values, (bins, patient)), shape=shape)
-        self._tallies.append(Tally(design.astype(np.float32, copy=False), reduce))
+        units = self._units if rows is None else self._units[rows]
+        design: sparse.csc_array | np.ndarray
+        if self._unit_count == BUCKETS and size * BUCKETS <= _DENSE_SPEED_UP * len(bins):
+            sums = np.bincount(bins * BUCKETS + units, values, size * BUCKETS).reshape(size, BUCKETS)
+            # Sums of whole numbers are exact in float32, whatever order a library adds them in.
+            design = sums.astype(np.float32) if values is None else sums
+        else:
+            values = np.ones(len(bins), np.float32) if values is None else values
+            design = sparse.csc_array((values, (bins, units)), (size, self._unit_count)).astype(np.float32)
+        self._tallies.append(Tally(design, reduce))
         return self._tallies[-1]
+
+    @property
+    def _unit_count(self) -> int:
+        patients = len(self.layout.rows_of_patient)
+        return patients if patients <= MOST_PATIENTS_ALONE else BUCKETS
+
+    @cached_property
+    def _units(self) -> np.ndarray:
+        """Whose weight each row takes: its patient's, or that of its patient's bucket."""
+        patients = len(self.layout.rows_of_patient)
+        if patients == self._unit_count:
+            return self.layout.patient
+        return self.random("buckets").integers(BUCKETS, size=patients)[self.layout.patient]
 
     @cached_property
     def all_rows(self) -> Tally:
         return self.tally(np.zeros(self.layout.rows, np.int64), 1, np.ravel)
 
     def run(self) -> None:
-        patients = len(self.layout.rows_of_patient)
-        width = int(np.clip(_WEIGHTS_PER_BATCH // patients, _NARROWEST_BATCH, _WIDEST_BATCH))
+        width = min(_WEIGHTS_PER_BATCH // self._unit_count, _WIDEST_BATCH)
         source = self.random("weights").bit_generator
-        weights = np.empty((patients, width), np.float32)
+        weights = np.empty((self._unit_count, width), np.float32)
         for start in range(0, self.resamples, width):
             raw = source.random_raw(-(-weights.size // 8)).tobytes().translate(_WEIGHT_OF_BYTE)
             weights[:] = np.frombuffer(raw, np.uint8, weights.size).reshape(weights.shape)

@@ -17,6 +17,7 @@ from fairbench.cohorts.grouping import regroup
 from fairbench.cohorts.settings import Grouping, SharedSettings
 from fairbench.contract.settings import validate
 from fairbench.discovery.registry import installed, load_plugins
+from fairbench.files.columns import as_id_ranks
 from fairbench.operations.audits.from_dataset import Completed, complete
 from fairbench.operations.audits.request import Names, Request
 from fairbench.protocol.operating_points import OperatingPoint
@@ -109,7 +110,7 @@ class Audited:
         if self.grouping.typed():
             groups = regroup(groups, pd.DataFrame(self.ages), self.grouping, "the audit")
         if self.patient is not None:
-            patients = files.as_ids(frame, self.patient)
+            patients = as_id_ranks(frame, self.patient)
         else:
             patients = (
                 _ranks(labels, groups, list(self.scores.values()))

@@ -218,3 +218,14 @@ def test_stored_replicates_keep_their_movements():
 def test_the_schema_loads_without_numerical_libraries():
     code = "import sys, fairbench.scoring.scores; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("rows_each", [1, 2])
+def test_a_large_cohort_in_buckets_has_the_textbook_interval(rows_each):
+    """A patient's second row repeats the first, so it adds no certainty."""
+    frame = predictions_frame(30_000)
+    right = np.mean((frame["score"] >= 0.5) == frame["label"])
+    accuracy = score(*observed(pd.concat([frame] * rows_each)), only("accuracy")).metrics["accuracy"]
+    assert accuracy.high - accuracy.low == pytest.approx(
+        2 * 1.96 * np.sqrt(right * (1 - right) / 30_000), rel=0.08
+    )
