@@ -19,6 +19,7 @@ def session_cache(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("FAIRBENCH_")]:
             if not name.startswith("FAIRBENCH_TEST_"):
                 patch.delenv(name)
+        patch.setenv("COLUMNS", "110")
         patch.setenv("FAIRBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
 

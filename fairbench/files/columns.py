@@ -169,7 +169,7 @@ def as_ids(frame: pd.DataFrame, column: str) -> np.ndarray:
 
 
 def as_id_ranks(frame: pd.DataFrame, column: str) -> np.ndarray:
-    """A whole number for each id, in the order of their texts. It is faster where the texts are not needed."""
+    """A whole number for each id, in the order of their texts. It spares making the texts."""
     codes, ids = _distinct_ids(frame, column)
     return ids.rank(method="dense").to_numpy(np.int64)[codes]
 

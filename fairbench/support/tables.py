@@ -5,14 +5,19 @@ import html
 import io
 import json
 import re
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from textwrap import wrap
 from typing import Literal
 
+from rich.cells import cell_len
 from tabulate import tabulate
 
 Format = Literal["text", "markdown", "json", "csv", "latex"]
 Entry = str | int | float | None
+
+WIDEST = 110
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 # An underscore inside a word is not emphasis; "://", "www." and "@" would become links.
@@ -62,14 +67,52 @@ def render(tables: Sequence[Table], format: Format | Literal["html"] = "text") -
     return "\n\n".join(_RENDERERS[format](table) for table in tables)
 
 
-def _grid(table: Table, style: str, escape: Callable[[Entry], str]) -> str:
-    rows = [[escape(cell) for cell in row] for row in table.rows]
-    align = [
-        "right" if all(cell is None or _NUMBER.match(plain(cell)) for cell in column) else "left"
+def text_width() -> int:
+    return min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST)
+
+
+def _alignments(table: Table) -> list[str]:
+    return [
+        "right" if all(cell in (None, "") or _NUMBER.match(plain(cell)) for cell in column) else "left"
         for column in zip(*table.rows, strict=True)
     ]
+
+
+def _grid(table: Table, style: str, escape: Callable[[Entry], str]) -> str:
+    rows = [[escape(cell) for cell in row] for row in table.rows]
     header = [escape(name) for name in table.header]
-    return tabulate(rows, header, tablefmt=style, disable_numparse=True, colalign=align or None)
+    return tabulate(rows, header, tablefmt=style, disable_numparse=True, colalign=_alignments(table) or None)
+
+
+def _text_grid(table: Table) -> str:
+    """Headings break into lines if that keeps the table within the screen."""
+    rows, headings = [list(map(plain, row)) for row in table.rows], list(map(plain, table.header))
+
+    def widths(header: Sequence[Sequence[str]]) -> list[int]:
+        return [
+            max(map(cell_len, [*lines, *(row[place] for row in rows)])) for place, lines in enumerate(header)
+        ]
+
+    header = [[name] for name in headings]
+    if sum(widths(header)) + 2 * (len(header) - 1) > text_width():
+        narrowest = widths([name.split() or [""] for name in headings])
+        header = [
+            wrap(name, max(width, 1), break_on_hyphens=False) or [""]
+            for name, width in zip(headings, narrowest, strict=True)
+        ]
+    height, sizes = max(map(len, header), default=0), widths(header)
+    lines = [
+        *zip(*([""] * (height - len(name)) + name for name in header), strict=True),
+        ["-" * size for size in sizes],
+        *rows,
+    ]
+    sides = _alignments(table) or ["left"] * len(sizes)
+    return "\n".join("  ".join(map(_padded, line, sizes, sides)).rstrip() for line in lines)
+
+
+def _padded(text: str, width: int, side: str) -> str:
+    room = " " * (width - cell_len(text))
+    return room + text if side == "right" else text + room
 
 
 def _paragraphs(*parts: str) -> str:
@@ -77,7 +120,7 @@ def _paragraphs(*parts: str) -> str:
 
 
 def _as_text(table: Table) -> str:
-    return _paragraphs(plain(table.title), _grid(table, "simple", plain), "\n".join(map(plain, table.notes)))
+    return _paragraphs(plain(table.title), _text_grid(table), "\n".join(map(plain, table.notes)))
 
 
 def _as_markdown(table: Table) -> str:
@@ -87,8 +130,13 @@ def _as_markdown(table: Table) -> str:
 
 
 def _as_latex(table: Table) -> str:
-    comments = [f"% {plain(line)}" for line in (table.title, *table.notes) if line]
-    return "\n".join([*comments, _grid(table, "latex_raw", latex_text)])
+    comments = [
+        f"% {plain(line)}" for line in (table.title, *table.notes, r"Needs \usepackage{booktabs}.") if line
+    ]
+    header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in (table.header, *table.rows))
+    columns = "".join(side[0] for side in _alignments(table)) or "l" * len(table.header)
+    body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    return "\n".join([*comments, rf"\begin{{tabular}}{{{columns}}}", *body, r"\end{tabular}"])
 
 
 def _as_csv(table: Table) -> str:

@@ -20,7 +20,6 @@ from fairbench.results.pages.blocks import (
 from fairbench.support import tables
 from fairbench.support.tables import Table, markdown_text, plain
 
-WIDTH = 110
 _LIST_MARK = re.compile(r"^(\d*)([-+.)=])(?=[\s=-]|$)")
 _FIGURE = re.compile(r"[-+]?\d")
 
@@ -79,7 +78,7 @@ def _figures(table: Any) -> list[bool]:
 
 
 def _wrapped(text: str) -> str:
-    return fill(plain(text), WIDTH, break_long_words=False, break_on_hyphens=False)
+    return fill(plain(text), tables.text_width(), break_long_words=False, break_on_hyphens=False)
 
 
 def _text(text: str) -> str:
