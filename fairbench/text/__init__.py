@@ -4,6 +4,7 @@ Importing this package loads neither torch nor transformers, and nor does a call
 """
 
 from fairbench.text.embedding import embed, embed_tokens
+from fairbench.text.giveaways import giveaway_words
 from fairbench.text.models import check_model, load_model, model_identity
 from fairbench.text.paraphrasing import Paraphraser, text_seed
 from fairbench.text.review import write_review_sheet
@@ -22,6 +23,7 @@ __all__ = [
     "check_model",
     "embed",
     "embed_tokens",
+    "giveaway_words",
     "load_model",
     "model_identity",
     "phrase_pattern",

@@ -74,16 +74,18 @@ def _cohort(table: pd.DataFrame, settings: TableSettings) -> Cohort:
     others = [name for name in table if name not in roles and name not in dropped]
     features = {name: read_feature(table, name, is_code=name in codes) for name in others}
     static = {name: values for name, values in features.items() if values.notna().any()}
-    notes = as_text(table, settings.note) if settings.note else None
+    has_notes = bool(settings.note) and find_column(table, settings.note) not in dropped
+    notes = as_text(table, settings.note) if has_notes else None
     if notes is not None and notes.isna().all():
         raise UserError(f"The column {settings.note!r} is empty. Leave out dataset.note.")
     series, counts = (None, {}) if settings.series is None else read_series(table, roles, settings)
-    if not (demographics or static or series or settings.note):
+    if not (demographics or static or series or has_notes):
         raise UserError("No column is left to predict from. Add some, or shorten dataset.drop.")
 
     texts = {} if notes is None else {find_column(table, settings.note): notes}
     kept_suspects = refuse_suspects(
         labels,
+        label_name=settings.label,
         static=static,
         demographics=demographics,
         notes=texts,

@@ -7,13 +7,17 @@ import numpy as np
 import pandas as pd
 
 from fairbench import Series, UserError, unknown_name
+from fairbench.text import giveaway_words
 from fairbench_plugins.datasets.table.ids import looks_like_id
 from fairbench_plugins.datasets.table.leaks import find_leaks
+
+MOST_WORDS_SHOWN = 12
 
 
 def refuse_suspects(
     labels: np.ndarray,
     *,
+    label_name: str,
     static: Mapping[str, pd.Series],
     demographics: Mapping[str, pd.Series],
     notes: Mapping[str, pd.Series],
@@ -33,6 +37,10 @@ def refuse_suspects(
     for name, values in (*static.items(), *means.items()):
         if reason := looks_like_id(name, values, has_patient):
             suspects[name] = reason
+    for name, texts in notes.items():
+        if words := giveaway_words(texts.fillna("").tolist(), labels, label_name):
+            shown = ", ".join(words[:MOST_WORDS_SHOWN])
+            suspects[name] = f"these words give away the label, so remove them from the text: {shown}"
     refused = {name: why for name, why in suspects.items() if name.casefold() not in map(str.casefold, keep)}
     if refused:
         raise UserError(
