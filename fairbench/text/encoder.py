@@ -1,4 +1,4 @@
-"""Runs a text encoder on batches that hold almost no padding."""
+"""Runs any text encoder in PyTorch, on batches that hold almost no padding."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,8 +8,8 @@ import torch
 
 from fairbench.support.errors import UserError
 from fairbench.text.models import load_model
+from fairbench.text.tokens import LONGEST_CHUNK, Chunker
 
-LONGEST_CHUNK = 512
 # A chunk's padding depends on its own length alone, so its vector does not depend on its neighbours.
 PAD_TO_MULTIPLE = 8
 # On a CPU, small batches stay in its cache.
@@ -48,50 +48,22 @@ class Encoder:
         if self.device.type == "cpu" and _ONEDNN_HELPS and model.config.model_type in _ONEDNN_MODELS:
             _use_onednn(self.model)
         positions = getattr(model.config, "max_position_embeddings", LONGEST_CHUNK)
-        self.limit = min(LONGEST_CHUNK, self.tokenizer.model_max_length, positions)
-
-    def encode(self, texts: list[str], pooling: str, most_chunks: int) -> list[tuple[np.ndarray, bool]]:
-        """For each text, its rows of vectors and whether it ran past `most_chunks`."""
-        chunked = self._chunks(texts)
-        kept = [chunks[:most_chunks] for chunks in chunked]
-        vectors = iter(self._run([chunk for chunks in kept for chunk in chunks], pooling))
-        encoded = []
-        for chunks, whole in zip(kept, chunked, strict=True):
-            rows = np.concatenate([next(vectors) for _ in chunks])
-            if pooling != "tokens":
-                rows = np.average(rows, axis=0, weights=[len(chunk) for chunk in chunks], keepdims=True)
-            encoded.append((rows, len(whole) > most_chunks))
-        return encoded
-
-    def _chunks(self, texts: list[str]) -> list[list[list[int]]]:
-        """The token ids of each chunk of each text, every chunk between the model's special tokens."""
-        readable = [text.encode(errors="replace").decode() for text in texts]
-        tokens = self.tokenizer(readable, return_special_tokens_mask=True, verbose=False)
-        chunked = []
-        for ids, special in zip(tokens["input_ids"], tokens["special_tokens_mask"], strict=True):
-            if len(ids) <= self.limit:
-                # A tokenizer with no special tokens makes nothing of an empty text.
-                chunked.append([ids or [self.tokenizer.eos_token_id or 0]])
-                continue
-            start, end = special.index(0), len(ids) - special[::-1].index(0)
-            room = self.limit - len(ids) + end - start
-            chunked.append(
-                [ids[:start] + ids[at : min(at + room, end)] + ids[end:] for at in range(start, end, room)]
-            )
-        return chunked
+        limits = [self.tokenizer.model_max_length, positions]
+        self.chunker = Chunker(self.tokenizer.backend_tokenizer, limits, self.tokenizer.eos_token_id or 0)
 
     def _batches(self, chunks: list[list[int]]) -> Iterator[tuple[list[int], int]]:
         """The positions of each batch's chunks, and their padded length."""
         by_length = defaultdict(list)
         for position, chunk in enumerate(chunks):
-            by_length[min(len(chunk) + -len(chunk) % PAD_TO_MULTIPLE, self.limit)].append(position)
+            by_length[min(len(chunk) + -len(chunk) % PAD_TO_MULTIPLE, self.chunker.limit)].append(position)
         for length, positions in by_length.items():
             rows = TOKENS_PER_BATCH[self.device.type] // length
             for start in range(0, len(positions), rows):
                 yield positions[start : start + rows], length
 
     @torch.inference_mode()
-    def _run(self, chunks: list[list[int]], pooling: str) -> list[np.ndarray]:
+    def run(self, chunks: list[list[int]], pooling: str) -> list[np.ndarray]:
+        """Each chunk's rows of vectors: one, unless `pooling` is "tokens"."""
         vectors: dict[int, np.ndarray] = {}
         for positions, length in self._batches(chunks):
             sizes = np.array([len(chunks[position]) for position in positions])

@@ -42,17 +42,33 @@ def check_model(name: str) -> None:
 
 def load_model(name: str, purpose: Purpose, device: str) -> tuple[Any, Any]:
     """The tokenizer and the frozen model that `model_identity` describes."""
-    folder = _own_folder(name)
+    with loading(name):
+        if folder := _own_folder(name):
+            return _load(str(folder), purpose, device)
+        snapshot = _snapshot(name)
+        # A complete copy needs no network. An incomplete one fails here and is completed below.
+        with suppress(OSError, ValueError, TypeError, ImportError):
+            return _load(str(snapshot), purpose, device)
+        announce(f"Fetching the model {name} ...")
+        return _load(name, purpose, device, revision=snapshot.name)
+
+
+def model_file(name: str, file: str) -> Path:
+    """One file of the model that `model_identity` describes, fetched if need be. Call it within `loading`."""
+    if folder := _own_folder(name):
+        return folder / file
+    from huggingface_hub import hf_hub_download
+
+    # Given a commit, this asks nothing of the hub for a file that it has.
+    return Path(hf_hub_download(name, file, revision=_snapshot(name).name))
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Keep the libraries quiet, and turn whatever goes wrong into a message with its cures."""
     try:
         with _discreet():
-            if folder:
-                return _load(str(folder), purpose, device)
-            snapshot = _snapshot(name)
-            # A complete copy needs no network. An incomplete one fails here and is completed below.
-            with suppress(OSError, ValueError, TypeError, ImportError):
-                return _load(str(snapshot), purpose, device)
-            announce(f"Fetching the model {name} ...")
-            return _load(name, purpose, device, revision=snapshot.name)
+            yield
     except UserError:
         raise
     except Exception as error:
@@ -87,19 +103,18 @@ def _own_folder(name: str) -> Path | None:
 
 def _snapshot(name: str) -> Path:
     """The model's folder in the hub cache, named after its commit. Fetching the config pins that commit."""
-    with _discreet():
+    with loading(name):
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-        try:
-            cached = try_to_load_from_cache(name, CONFIG)
-            return Path(cached if isinstance(cached, str) else hf_hub_download(name, CONFIG)).parent
-        except Exception as error:
-            raise _unavailable(name, error) from None
+        cached = try_to_load_from_cache(name, CONFIG)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(name, CONFIG)).parent
 
 
 def _load(source: str, purpose: Purpose, device: str, **where: str) -> tuple[Any, Any]:
     import torch
     import transformers
+
+    from fairbench.text.tokens import keep_case_if_cased
 
     on_gpu = torch.device(device).type == "cuda"
     half = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
@@ -111,8 +126,10 @@ def _load(source: str, purpose: Purpose, device: str, **where: str) -> tuple[Any
         # With no vocabulary file, transformers makes a tokenizer that reads every word as unknown.
         if tokenizer.get_vocab().keys() <= {*tokenizer.all_special_tokens, *tokenizer.get_added_vocab()}:
             raise ValueError("its tokenizer files are missing")
+        if tokenizer.is_fast:
+            keep_case_if_cased(tokenizer.backend_tokenizer)
         with torch.random.fork_rng(devices=[]):
-            model, loading = loader.from_pretrained(
+            model, report = loader.from_pretrained(
                 source,
                 dtype=torch.bfloat16 if half else torch.float16 if spread else torch.float32,
                 device_map="auto" if spread else None,
@@ -122,7 +139,7 @@ def _load(source: str, purpose: Purpose, device: str, **where: str) -> tuple[Any
                 **where,
             )
     # Absent weights would be filled with random numbers. The pooler's are never used.
-    if absent := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
+    if absent := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise ValueError(f"its files lack weights needed for {purpose}, such as {absent[0]}")
     return tokenizer, (model if spread else model.to(device)).eval().requires_grad_(False)
 

@@ -1,36 +1,35 @@
-"""Note embedding against float32 batches of 32 in file order. Both sides load the model."""
+"""Note embedding in the `fast` preset against sentence-transformers. Both sides load the model."""
 
 import time
 
 import numpy as np
+import pandas as pd
+import pytest
 import torch
-from transformers import AutoModel, AutoTokenizer
+from sentence_transformers import SentenceTransformer
 
-from fairbench.text import embed
+from fairbench.text import embed, scrub
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-NOTES = 8192 if DEVICE == "cuda" else 192
-WORDS = "patient alert pain wound clean dry urine output stable pressure heart rate lungs clear plan fever"
+LONGEST = 512
+# The number of notes, and of real narratives that are joined in each.
+SIZES = {"short": (4000, 1), "long": (300, 14)}
 
 
-def mixed_notes():
-    """Distinct notes with a median of 150 tokens. All fit the encoder, as the baseline would cut the rest."""
-    random = np.random.default_rng(0)
-    lengths = random.lognormal(np.log(150), 0.8, NOTES).clip(10, 510).astype(int)
-    return [" ".join(random.choice(WORDS.split(), length)) for length in lengths]
+@pytest.fixture(scope="module")
+def narratives(open_data):
+    visits = pd.concat(
+        pd.read_csv(path, encoding="latin-1") for path in sorted(open_data("neiss").glob("*.gz"))
+    )
+    return sorted(set(scrub(visits["Narrative"].tolist())))
 
 
-@torch.inference_mode()
-def in_file_order(notes):
-    tokenizer = AutoTokenizer.from_pretrained(ENCODER)
-    model = AutoModel.from_pretrained(ENCODER).to(DEVICE).eval()
-    vectors = []
-    for start in range(0, len(notes), 32):
-        batch = tokenizer(notes[start : start + 32], padding=True, return_tensors="pt").to(DEVICE)
-        mask = batch["attention_mask"][..., None]
-        vectors.append((model(**batch).last_hidden_state * mask).sum(1) / mask.sum(1))
-    return torch.cat(vectors).cpu().numpy()
+def baseline_model():
+    """Its defaults, except that it would cut a note at 256 tokens."""
+    model = SentenceTransformer(ENCODER, device=DEVICE)
+    model.max_seq_length = LONGEST
+    return model
 
 
 def timed(function, *arguments):
@@ -39,13 +38,24 @@ def timed(function, *arguments):
     return result, np.array([time.perf_counter() - wall, time.process_time() - cpu])
 
 
-def test_embedding(benchmark, empty_cache):
-    notes = mixed_notes()
-    in_file_order(notes[:1])  # Neither side pays for the download or the imports.
-    expected, baseline = timed(in_file_order, notes)
-    vectors, ours = benchmark.pedantic(timed, (embed, notes, ENCODER, "mean", DEVICE), rounds=1)
+@pytest.mark.parametrize("size", SIZES)
+def test_embedding(benchmark, empty_cache, narratives, size):
+    drawn = np.random.default_rng(0).choice(narratives, SIZES[size], replace=False)
+    # Neither side pays for the download or the imports.
+    tokenizer = baseline_model().tokenizer
+    embed(["warm"], ENCODER, "mean", DEVICE, "int8")
+    lengths = {note: len(tokenizer(note, verbose=False)["input_ids"]) for note in map(" ".join, drawn)}
+    notes = [note for note, length in lengths.items() if length <= LONGEST]
 
-    np.testing.assert_allclose(vectors, expected, atol=0.05 if DEVICE == "cuda" else 1e-5)
+    expected, baseline = timed(lambda: baseline_model().encode(notes))
+    vectors, ours = benchmark.pedantic(timed, (embed, notes, ENCODER, "mean", DEVICE, "int8"), rounds=1)
+
+    cosine = np.median((vectors * expected).sum(1) / np.linalg.norm(vectors, axis=1))
+    assert cosine > 0.99
     ratio, cpu_ratio = baseline / ours
-    benchmark.extra_info.update(ratio=ratio, cpu_ratio=cpu_ratio, device=DEVICE)
-    print(f"\nEmbedding on {DEVICE}: {ratio:.1f}x batches of 32 in file order ({cpu_ratio:.1f}x in CPU time)")
+    benchmark.extra_info.update(ratio=ratio, cpu_ratio=cpu_ratio, cosine=float(cosine), device=DEVICE)
+    tokens = np.median([lengths[note] for note in notes])
+    print(
+        f"\nEmbedding {len(notes):,} {size} notes (median {tokens:.0f} tokens) "
+        f"on {DEVICE}: {ratio:.1f}x sentence-transformers ({cpu_ratio:.1f}x in CPU time), cosine {cosine:.3f}"
+    )

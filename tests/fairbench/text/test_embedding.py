@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -50,6 +51,57 @@ def test_a_vector_does_not_depend_on_the_other_texts(monkeypatch, tmp_path):
     together = embed(NOTES, MINILM, "mean", "cpu")
     monkeypatch.setenv("FAIRBENCH_CACHE", str(tmp_path))
     np.testing.assert_allclose(embed(NOTES[3:4], MINILM, "mean", "cpu"), together[3:4], atol=1e-6)
+
+
+def test_eight_bit_vectors_are_close_to_full_ones(case_notes):
+    notes = [*NOTES, *case_notes[:4], " ".join(case_notes[:5])]
+    for pooling in ("mean", "first"):
+        full, rounded = (embed(notes, MINILM, pooling, "cpu", precision) for precision in ("full", "int8"))
+        cosines = (full * rounded).sum(1) / np.linalg.norm(full, axis=1) / np.linalg.norm(rounded, axis=1)
+        assert 0.97 < cosines.min() < 1
+
+
+def test_an_eight_bit_vector_is_the_same_in_any_company_and_needs_no_torch_or_network(tmp_path):
+    together = embed(NOTES, MINILM, "mean", "cpu", "int8")
+    script = (
+        "import sys; from fairbench.text import embed;"
+        f"print(embed({NOTES[3:4]}, {MINILM!r}, 'mean', 'cpu', 'int8').tobytes().hex());"
+        "assert not {'torch', 'transformers'} & set(sys.modules)"
+    )
+    environment = {**os.environ, "FAIRBENCH_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    alone = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert alone.strip() == together[3].tobytes().hex()
+
+
+def test_eight_bits_chunk_a_long_text_as_full_precision_does(tiny):
+    full, rounded = (embed(["pain fever " * 9, ""], str(tiny), "mean", "cpu", p) for p in ("full", "int8"))
+    np.testing.assert_allclose(rounded, full, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: rewrite_config(folder, hidden_act="relu"), "plain BERT models"),
+        (lambda folder: rewrite_config(folder, num_hidden_layers=2), "Cannot load"),
+        (lambda folder: (folder / "model.safetensors").write_text("cut off"), "Cannot load"),
+    ],
+)
+def test_a_model_that_eight_bits_do_not_suit_is_refused(tiny, damage, message):
+    damage(tiny)
+    with pytest.raises(UserError, match=message):
+        embed(["pain"], str(tiny), "mean", "cpu", "int8")
+
+
+@pytest.mark.parametrize("precision", ["full", "int8"])
+def test_case_is_kept_only_where_the_vocabulary_has_it(tiny, precision):
+    lower, capitals = embed(["pain", "PAIN"], str(tiny), "mean", "cpu", precision)
+    np.testing.assert_allclose(lower, capitals, atol=1e-6)
+    for name in ("vocab.txt", "tokenizer.json"):
+        (tiny / name).write_text((tiny / name).read_text().replace("wound", "PAIN"))
+    assert AutoTokenizer.from_pretrained(tiny).tokenize("PAIN") == ["pain"]
+    assert load_model(str(tiny), "encoding", "cpu")[0].tokenize("PAIN pain") == ["PAIN", "pain"]
+    lower, capitals = embed(["pain", "PAIN"], str(tiny), "mean", "cpu", precision)
+    assert not np.allclose(lower, capitals, atol=1e-3)
 
 
 def test_a_cached_call_needs_no_torch_and_no_network(monkeypatch):
