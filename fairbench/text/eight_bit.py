@@ -22,6 +22,7 @@ from fairbench.text.tokens import LONGEST_CHUNK, Chunker, keep_case_if_cased
 # Processors without VNNI add two products in 16 bits, which larger weights would overflow.
 LARGEST_WEIGHT = 64
 PLAIN_BERT = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
+TINY = np.finfo(np.float32).tiny
 FUSED = "com.microsoft"
 
 
@@ -99,24 +100,34 @@ class _BertGraph:
         ]
         heads = self.config["num_attention_heads"]
         attended = self._node("MultiHeadAttention", *projected, num_heads=heads, domain=FUSED)
-        states = self._merged(states, attended, f"{name}.attention.output")
-        widened = self._node("Gelu", self._linear(states, f"{name}.intermediate.dense"), domain=FUSED)
-        return self._merged(states, widened, f"{name}.output")
-
-    def _merged(self, states: str, branch: str, name: str) -> str:
-        total = self._node("Add", states, self._linear(branch, f"{name}.dense"))
-        return self._normalised(total, f"{name}.LayerNorm")
+        mixed = self._linear(attended, f"{name}.attention.output.dense")
+        states = self._normalised(self._node("Add", states, mixed), f"{name}.attention.output.LayerNorm")
+        widened = self._node(
+            "Gelu", self._linear_by_token(states, f"{name}.intermediate.dense"), domain=FUSED
+        )
+        narrowed = self._linear_by_token(widened, f"{name}.output.dense")
+        return self._normalised(self._node("Add", states, narrowed), f"{name}.output.LayerNorm")
 
     def _normalised(self, values: str, name: str) -> str:
         scale, shift = (self._constant(self.weights[f"{name}.{part}"]) for part in ("weight", "bias"))
         return self._node("LayerNormalization", values, scale, shift, epsilon=self.config["layer_norm_eps"])
 
     def _linear(self, values: str, name: str) -> str:
+        return self._product(values, name, self._constant(self.weights[f"{name}.bias"]))
+
+    def _linear_by_token(self, values: str, name: str) -> str:
+        """With a scale for each token, where a few tokens have values that would swamp the others'."""
+        largest = self._node("ReduceMax", self._node("Abs", values), axes=[-1])
+        size = self._node("Max", largest, self._constant(np.array(TINY)))
+        product = self._node("Mul", self._product(self._node("Div", values, size), name), size)
+        return self._node("Add", product, self._constant(self.weights[f"{name}.bias"]))
+
+    def _product(self, values: str, name: str, bias: str = "") -> str:
         """Weights are rounded here, with a scale for each output. Activations are rounded as they come."""
         weight = self.weights[f"{name}.weight"]
-        scale = np.maximum(np.abs(weight).max(axis=1) / LARGEST_WEIGHT, np.finfo(np.float32).tiny)
+        scale = np.maximum(np.abs(weight).max(axis=1) / LARGEST_WEIGHT, TINY)
         rounded = np.rint(weight / scale[:, None]).astype(np.int8).T
-        matrix, scales, bias = map(self._constant, (rounded, scale, self.weights[f"{name}.bias"]))
+        matrix, scales = self._constant(rounded), self._constant(scale)
         return self._node("DynamicQuantizeMatMul", values, matrix, scales, "", bias, domain=FUSED)
 
     def _constant(self, array: np.ndarray) -> str:

@@ -58,7 +58,7 @@ def test_eight_bit_vectors_are_close_to_full_ones(case_notes):
     for pooling in ("mean", "first"):
         full, rounded = (embed(notes, MINILM, pooling, "cpu", precision) for precision in ("full", "int8"))
         cosines = (full * rounded).sum(1) / np.linalg.norm(full, axis=1) / np.linalg.norm(rounded, axis=1)
-        assert 0.97 < cosines.min() < 1
+        assert 0.98 < cosines.min() < 1
 
 
 def test_an_eight_bit_vector_is_the_same_in_any_company_and_needs_no_torch_or_network(tmp_path):
