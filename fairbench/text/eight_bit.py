@@ -86,7 +86,7 @@ class _BertGraph:
         states = self._normalised("embedded", "embeddings.LayerNorm")
         for layer in range(self.config["num_hidden_layers"]):
             states = self._layer(states, f"encoder.layer.{layer}")
-        shape = [1, "tokens", self.config["hidden_size"]]
+        shape: list[int | str] = [1, "tokens", self.config["hidden_size"]]
         first, last = (
             helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in ("embedded", states)
         )

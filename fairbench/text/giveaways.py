@@ -89,7 +89,9 @@ def _sample(notes: Sequence[str], labels: np.ndarray) -> tuple[list[str], np.nda
     share = MOST_CHARACTERS / max(sum(map(len, notes)), 1)
     rows = rows[np.random.default_rng(0).random(len(rows)) < share]
     positive = labels[rows] == 1
-    return [notes[row].lower() for row in rows], positive if 2 * positive.sum() <= len(rows) else ~positive
+    return [notes[row].lower() for row in rows.tolist()], positive if 2 * positive.sum() <= len(
+        rows
+    ) else ~positive
 
 
 def _outcome_pattern(label_name: str) -> re.Pattern[str]:

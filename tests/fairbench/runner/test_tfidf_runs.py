@@ -8,9 +8,8 @@ import pytest
 
 from fairbench import UserError
 from fairbench.runner.training.fold_data import fold_data
-from fairbench.runner.training.stored import stored_arrays
 from fairbench.text import embed_tokens
-from tests.fairbench.runner.test_leakage import first_cell, fit, on_cohort, with_wild_rows
+from tests.fairbench.runner.test_leakage import first_cell, on_cohort, with_wild_rows
 
 SETTINGS = {"dataset.notes": True, "prepare.encoder": "tfidf", "prepare.modalities": "demographics,notes"}
 
@@ -26,16 +25,12 @@ def test_held_out_notes_change_no_training_input_or_counterpart(toy):
     np.testing.assert_array_equal(before.counterparts.notes, after.counterparts.notes)
 
 
-def test_test_notes_change_no_other_patients_score_through_cross_fitting(toy):
-    cell, registry = first_cell("group_thresholds", set={**SETTINGS, "group_thresholds.base": "ridge"})
-    cohort, test = cell.cohort(), cell.examples().test
-    wild = cohort.patients[test] < np.median(cohort.patients[test])
-    changed = on_cohort(cell, with_wild_rows(cohort, test[wild]), toy.folder / "changed")
-    for each in (cell, changed):
-        fit(each, registry)
-    before, after = (stored_arrays(each)["scores"] for each in (cell, changed))
-    np.testing.assert_allclose(before[~wild], after[~wild], rtol=1e-6)
-    assert (before[wild] != after[wild]).all()
+def test_test_notes_change_no_other_patients_vector_in_outer_or_inner_cells(toy):
+    cell, registry = first_cell("ridge", set=SETTINGS)
+    changed = on_cohort(cell, with_wild_rows(cell.cohort(), cell.examples().test[:9]), toy.folder / "changed")
+    for inner, rewritten in ((None, 9), ((0, 3), 0)):
+        before, after = (fold_data(each.with_inner(inner), registry, "cpu").test for each in (cell, changed))
+        assert np.flatnonzero((before.notes != after.notes).any(axis=1)).tolist() == list(range(rewritten))
 
 
 def test_it_needs_no_model_library(toy):
