@@ -7,7 +7,7 @@ from pathlib import Path
 from fairbench.results.pages.blocks import Chart
 from fairbench.support.cache import digest
 
-STYLE_VERSION = 2
+STYLE_VERSION = 3
 STAMP = b"<!-- fairbench "
 
 

@@ -88,7 +88,7 @@ def _look(number: int, series: Data, **changes: Any) -> Data:
         "marker": SHAPES[number % len(SHAPES)],
         "linestyle": "",
         "markersize": 5,
-    }
+    } | changes
 
 
 def _groups(axes: Axes, data: Data) -> list[Line2D]:

@@ -51,7 +51,13 @@ def _share(name: str, summary: str, **options: Any) -> MetricPlugin:
 def fairbench_metrics() -> list[MetricPlugin]:
     outcome = ("outcome",)
     return [
-        _share("auroc", "Area under the ROC curve.", kinds=outcome, headline={"outcome": 1}, tunes=outcome),
+        _share(
+            "auroc",
+            "How well scores rank patients: the area under the ROC curve.",
+            kinds=outcome,
+            headline={"outcome": 1},
+            tunes=outcome,
+        ),
         _share("auprc", "Area under the precision-recall curve, as average precision.", kinds=outcome),
         _share(
             "f1",
@@ -75,13 +81,16 @@ def fairbench_metrics() -> list[MetricPlugin]:
         _share("worst_auroc", "The lowest AUROC in any group large enough to assess.", kinds=outcome),
         _share(
             "eo",
-            "Equalised odds: mean gap in TPR and FPR between groups.",
+            "Equalised odds: the mean of the gaps between groups in sensitivity and in false alarms.",
             settings=GapSettings,
             citation=FAIREHR_CLP,
             headline={"outcome": 3},
         ),
         _share(
-            "equal_opportunity", "Gap in TPR between groups.", settings=GapSettings, headline={"matching": 3}
+            "equal_opportunity",
+            "The gap between groups in sensitivity.",
+            settings=GapSettings,
+            headline={"matching": 3},
         ),
         _share(
             "eddi",

@@ -47,7 +47,7 @@ def test_each_column_gets_its_role_from_a_frame_or_a_file(stays, tmp_path):
             "lactate": stays["lactate"].tolist()
         }
         assert records.notes == ["Stable."] * ROWS
-        assert (cohort.counts, cohort.remarks) == ({"Empty columns left out": 1}, ())
+        assert (cohort.counts, len(cohort.remarks)) == ({"Empty columns left out": 1}, 1)
 
 
 def test_a_stay_id_cannot_stand_in_for_a_patient_id_that_repeats(stays):
@@ -73,7 +73,7 @@ def test_a_dropped_attribute_is_scored_but_no_input(stays):
     assert list(cohort.attributes) == ["race"]
     assert cohort.records.demographics.shape == (ROWS, 0)
     assert list(cohort.records.static) == ["Age", "lactate"]
-    assert "No patient id" in cohort.remarks[0]
+    assert "No patient id" in cohort.remarks[1]
 
 
 SUSPECTS = {

@@ -74,7 +74,7 @@ def fairbench_datasets() -> list[DatasetPlugin]:
             citation="Medical Event Data Standard, https://github.com/Medical-Event-Data-Standard/meds",
             factory=_build,
             settings=MedsSettings,
-            tasks=(Task("outcome", "The `boolean_value` of the labels that the setting `labels` names."),),
+            tasks=(Task("outcome", "The outcome in the task's label files."),),
             open_cohorts=tuple(OPEN_COHORTS.values()),
         )
     ]

@@ -68,6 +68,6 @@ def fairbench_datasets() -> list[DatasetPlugin]:
             summary="Your own table: CSV, Parquet, Excel, JSON, a Hugging Face dataset or a DataFrame.",
             factory=_build,
             settings=TableSettings,
-            tasks=(Task("outcome", "The column that the setting `label` names."),),
+            tasks=(Task("outcome", "The outcome in the table's label column."),),
         )
     ]

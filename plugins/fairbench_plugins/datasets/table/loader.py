@@ -112,7 +112,9 @@ def _cohort(table: pd.DataFrame, settings: TableSettings) -> Cohort:
         notes=None if notes is None else notes.fillna("").tolist(),
         **read_places(table, settings),
     )
-    remarks = [] if settings.patient else [NO_PATIENT]
+    remarks = [f"The outcome is the column {settings.label!r}."]
+    if not settings.patient:
+        remarks.append(NO_PATIENT)
     if kept_suspects or kept_ids:
         remarks.append(KEPT)
     return Cohort(
