@@ -67,18 +67,19 @@ class Stages:
 
     def _pretrained(self, texts: list[str]) -> np.ndarray:
         """A frozen model's vector of each text, NaN for a blank one."""
-        prepare = self.cell.prepare
+        prepare, precision = self.cell.prepare, self.cell.prepare.encoder_precision
 
         def build(folder: Path) -> None:
             from fairbench.text import embed
 
             written = [row for row, text in enumerate(texts) if text.strip()] or [0]
-            vectors = embed([texts[row] for row in written], prepare.encoder, prepare.pooling, self.device)
+            chosen = [texts[row] for row in written]
+            vectors = embed(chosen, prepare.encoder, prepare.pooling, self.device, precision)
             embeddings = np.full((len(texts), vectors.shape[1]), np.nan, dtype=np.float32)
             embeddings[written] = vectors
             np.save(folder / "embeddings.npy", embeddings)
 
-        key = cache.digest(texts, self.cell.encoder_identity, prepare.pooling, self.cell.core)
+        key = cache.digest(texts, self.cell.encoder_identity, prepare.pooling, precision, self.cell.core)
         return np.load(cache.entry("embeddings", key, build) / "embeddings.npy")
 
     def series(self) -> dict[str, np.ndarray]:
