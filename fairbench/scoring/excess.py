@@ -142,8 +142,12 @@ def excess(squares: Sequence[Square], keep: int) -> Estimate:
     value, folds = float(scales @ roots), len(squares[0].by_fold)
     replicates = scales @ _root(np.array([s.drawn(root) for s, root in zip(squares, roots, strict=True)]))
     # Jackknife values, which vary between folds as each fold's own figure would if the root were linear.
-    partial = np.maximum(floors[:, None], _root(np.array([square.without_each_fold() for square in squares])))
-    by_fold = folds * value - (folds - 1) * scales @ partial
+    # The floor comes from the pool, and would hide that variation.
+    whole, partial = (
+        _root(np.array(each))
+        for each in ([s.value for s in squares], [s.without_each_fold() for s in squares])
+    )
+    by_fold = value + (folds - 1) * scales @ (whole[:, None] - partial)
     return Estimate(
         value=rounded(value),
         **bounds(round(value, 6), low, high),

@@ -11,7 +11,7 @@ from scipy.stats import binomtest, fisher_exact
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from fairbench.scoring import score
+from fairbench.scoring import Outcomes, Predictions, score
 from tests.fairbench.scoring import verdicts
 from tests.fairbench.scoring.calibration import DESIGNS
 from tests.fairbench.scoring.cohorts import from_counts, observed, predictions_frame
@@ -173,3 +173,18 @@ def test_training_noise_is_no_win_but_a_true_difference_is():
 def test_rare_events_and_a_dominant_patient_get_no_false_certainty():
     assert [verdicts.measure_rare(events, 1, 2) for events in (1, 3, 5, 10)] == [None] * 4
     assert verdicts.measure_dominant(2000, 10) == (0, 0, 0)
+
+
+def test_the_excess_varies_by_fold_even_where_the_pool_sets_its_floor():
+    """Otherwise two trainings of one method would be told apart."""
+    random, rows = np.random.default_rng(0), np.arange(400)
+    group, fold = rows % 2, rows // 2 % 5
+    flagged = random.random(400) < np.where(group, 0.55, 0.8)
+    outcomes = Outcomes(
+        labels=np.ones(400, int), attributes=pd.DataFrame({"race": group}), patients=rows, folds=fold
+    )
+    gaps = {"equal_opportunity": verdicts.METRICS["equal_opportunity"]}
+    gap = score(outcomes, Predictions(scores=flagged * 1.0, decisions=flagged), gaps).metrics[
+        "equal_opportunity"
+    ]
+    assert np.std(gap.excess.by_fold) > 0.03
