@@ -1,5 +1,7 @@
 """EHR-GAN's cost and fidelity on the real Challenge 2012 series, with the default settings."""
 
+import time
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -10,10 +12,12 @@ from fairbench.prepare.mice import Mice
 from fairbench.prepare.scaling import Scaler
 
 TRAINING = 6400
+# What a random start needs to pass the gate about as well. Version 0.1.0 ran with these.
+RANDOM_START = {"linear_start": False, "max_steps": 400, "pretrain_rate": 1e-2, "kl_weight": 0.05}
 
 
-def build(plugin):
-    return plugin.factory(plugin.settings())
+def build(plugin, **settings):
+    return plugin.factory(plugin.settings(**settings))
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +60,15 @@ def test_fidelity(benchmark, stays):
     print(f"\nEHR-GAN on Challenge 2012: {benchmark.extra_info}")
     assert figures["correlation_lowest"] > 0.8
     assert figures["auroc_fake"] == pytest.approx(figures["auroc_real"], abs=0.02)
+
+
+def test_against_a_random_start(stays):
+    real, seconds, checks = stays[0][:TRAINING], {}, {}
+    for name, settings in {"linear": {}, "random": RANDOM_START}.items():
+        gan, start = build(installed().generator("ehr_gan"), **settings), time.process_time()
+        gan.fit(real, seed=0, device="cpu")
+        gan.generate(real, seed=0, device="cpu")
+        seconds[name], checks[name] = round(time.process_time() - start, 2), gan.report()
+    print(f"\nEHR-GAN, CPU seconds by start: {seconds}")
+    assert seconds["random"] > 3 * seconds["linear"]
+    assert all(checks["linear"][name] <= checks["random"][name] for name in ("mmd", "rmse"))
