@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -49,9 +49,10 @@ def train(
         for batch in batches:
             backward(loss(batch))
             optimiser.step()
-            average.update(horizon=settings.averaging * len(batches))
+            if settings.averaging:
+                average.update(horizon=settings.averaging * len(batches))
         module.eval()
-        with torch.no_grad(), average.in_place():
+        with torch.no_grad(), average.in_place() if settings.averaging else nullcontext():
             history.append(float(validation_loss()))
             if history[-1] < best_loss:
                 best_loss, best_epoch = history[-1], epoch

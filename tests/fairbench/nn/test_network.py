@@ -6,22 +6,32 @@ import torch
 from torch.nn import functional
 
 from fairbench.nn import Backbone, Dropout, NetworkSettings, NeuralMethod, SeriesEncoder, seeded, to_device
-from fairbench.nn.encoders import TransformerLayer
+from fairbench.nn.encoders import SHORT_SERIES, TransformerLayer
 from tests.fairbench.nn.planted import ALL_BLOCKS, planted_part, planted_training
 from tests.fairbench.nn.stock import stock_layer
 
 
-def test_the_transformer_layer_matches_pytorchs():
+@pytest.mark.parametrize("length", [1, 5, SHORT_SERIES + 1])
+@pytest.mark.parametrize("averaged", [False, True])
+def test_the_transformer_layer_and_its_gradients_match_pytorchs(length, averaged):
     with seeded(0):
-        ours, steps = TransformerLayer(64), torch.randn(3, 5, 64)
-    torch.testing.assert_close(ours(steps), stock_layer(ours)(steps))
+        ours, steps = TransformerLayer(64), torch.randn(length, 3, 64, requires_grad=True)
+    stock = stock_layer(ours)(steps.transpose(0, 1)).transpose(0, 1)
+    found, expected = (
+        (output, torch.autograd.grad(output.square().mean(), [steps, *ours.parameters()]))
+        for output in (ours(steps, averaged=averaged), stock.mean(0) if averaged else stock)
+    )
+    torch.testing.assert_close(found, expected)
 
 
-def test_the_convolution_runs_over_time():
+@pytest.mark.parametrize("layers", [0, 2])
+def test_the_series_encoder_convolves_over_time_and_averages_the_steps(layers):
     with seeded(0):
-        encoder, series = SeriesEncoder(steps=5, channels=3, width=16, layers=0), torch.randn(2, 5, 3)
+        encoder, series = SeriesEncoder(steps=5, channels=3, width=32, layers=layers), torch.randn(2, 5, 3)
     weights, bias = encoder.convolution.weight.squeeze(2), encoder.convolution.bias
     steps = functional.conv1d(series.mT, weights, bias, padding=1).mT.relu() + encoder.positions
+    for layer in encoder.transformer:
+        steps = stock_layer(layer)(steps)
     torch.testing.assert_close(encoder(series), steps.mean(1))
 
 
