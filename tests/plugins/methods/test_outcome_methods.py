@@ -11,6 +11,7 @@ from fairbench.discovery.registry import installed
 from tests.fairbench.nn.planted import ALL_BLOCKS, fitted, planted_part, planted_training
 
 NEURAL = ["fairehr_clp", "erm", "dfc", "roberta", "clinicalbert", "reweighing", "advdebias", "fpm"]
+NEURAL += ["group_dro", "gap_penalty"]
 LEARNERS = [*NEURAL, "logistic", "gbdt"]
 
 

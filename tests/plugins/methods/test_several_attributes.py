@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from tests.fairbench.nn.planted import fitted, odds_gaps, two_attribute_part, two_attribute_training
 
 GAP_CLOSERS = ["reweighing", "advdebias"]
-DEBIASERS = [*GAP_CLOSERS, "fpm"]
+DEBIASERS = [*GAP_CLOSERS, "fpm", "group_dro", "gap_penalty"]
 
 
 @pytest.mark.parametrize("name", GAP_CLOSERS)
