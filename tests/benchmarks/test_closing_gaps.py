@@ -28,7 +28,7 @@ def change(after, before):
 
 @pytest.mark.parametrize("dataset", FOLDERS)
 def test_against_its_base(open_data, dataset):
-    report = fairbench.run(["gbdt", "joint_thresholds"], dataset, data=open_data(FOLDERS[dataset]))
+    report = fairbench.run(["gbdt", "joint_thresholds"], dataset, data=open_data(FOLDERS[dataset]), repeats=3)
     base, joint = (result.scores.metrics for result in report.results)
     assert joint["auroc"].value == base["auroc"].value
     assert joint["flagged"].value == pytest.approx(base["flagged"].value, abs=SAME_SHARE)

@@ -25,6 +25,8 @@ def get(name: Name) -> None:
     plugin = load_plugins().dataset(name)
     if isinstance(plugin.access, Restricted):
         print(f"{name} is restricted. {plugin.access.how_to_apply}")
+    elif isinstance(plugin.access, OpenAccess) and not plugin.access.downloads:
+        raise UserError(f"{name} must be fetched by hand. `fairbench cohort --dataset {name}` says how.")
     elif isinstance(plugin.access, OpenAccess):
         from fairbench.cohorts.downloads import fetch
 

@@ -177,7 +177,7 @@ def test_rare_events_and_a_dominant_patient_get_no_false_certainty():
 
 def test_the_excess_varies_by_fold_even_where_the_pool_sets_its_floor():
     """Otherwise two trainings of one method would be told apart."""
-    random, rows = np.random.default_rng(0), np.arange(400)
+    random, rows = np.random.default_rng(5), np.arange(400)
     group, fold = rows % 2, rows // 2 % 5
     flagged = random.random(400) < np.where(group, 0.55, 0.8)
     outcomes = Outcomes(

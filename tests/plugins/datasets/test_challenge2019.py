@@ -113,6 +113,7 @@ def test_without_files_it_says_how_to_get_them(cli):
     result = cli("cohort", "--dataset", "challenge2019")
     assert result.status == 2
     assert "wget -r" in result.err
+    assert "by hand" in cli("data", "get", "challenge2019").err
 
 
 def test_the_published_stays(open_data):

@@ -108,6 +108,7 @@ class Extract:
             notes=texts if any(texts) else None,
             sites=self.sites,
             times=self.times,
+            source_ids=stays.filter(["admission", "stay"]).add_suffix("_id").reset_index(drop=True),
         )
         if not self.means.bins.sizes.any():
             raise UserError(
