@@ -1,4 +1,4 @@
-"""Whole commands, from a cold cache, against release 0.1.0. It is installed from this repository's history."""
+"""Whole commands from a cold cache, against release 0.1.0 as this repository's history holds it."""
 
 import json
 import os
