@@ -32,10 +32,17 @@ class Backbone(nn.Module):
         self.relevance = nn.Parameter(torch.zeros(width)) if gated else None
         self.head = mlp(width, width // 2, 1)
 
+    @staticmethod
+    def joined(blocks: Blocks) -> Blocks:
+        """The blocks with the mask as further channels of the series. Done ahead, it shortens each step."""
+        joined = dict(blocks)
+        if "series_mask" in joined:
+            joined["series"] = torch.cat([joined["series"], joined.pop("series_mask")], 2)
+        return joined
+
     def represent(self, blocks: Blocks) -> Tensor:
         """The fused vector of each record, after the Dynamic Relevance gate if there is one."""
-        if "series_mask" in blocks:
-            blocks = {**blocks, "series": torch.cat([blocks["series"], blocks["series_mask"]], 2)}
+        blocks = self.joined(blocks)
         fused = self.fusion(torch.cat([encode(blocks[name]) for name, encode in self.encoders.items()], 1))
         return fused if self.relevance is None else fused * self.relevance.sigmoid()
 

@@ -16,7 +16,8 @@ class FairEhrClp(NeuralMethod[ClpSettings]):
         """Put the counterparts below the real rows, so that one pass encodes a batch of both."""
         assert data.counterparts is not None
         counterparts = self.read(data.counterparts)
-        self.blocks = {name: torch.cat([real, counterparts[name]]) for name, real in self.blocks.items()}
+        both = {name: torch.cat([real, counterparts[name]]) for name, real in self.blocks.items()}
+        self.blocks = Backbone.joined(both)
 
     def loss(self, batch: Tensor) -> Tensor:
         settings, labels = self.settings, self.labels[batch]
