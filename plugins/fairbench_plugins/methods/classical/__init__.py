@@ -49,11 +49,13 @@ def fairbench_methods() -> list[MethodPlugin]:
         MethodPlugin(
             name="constant",
             summary="The same score for everyone: no skill, and no gap in true or false positive rates.",
+            colour="#888888",
             factory=build_constant,
         ),
         MethodPlugin(
             name="logistic",
             summary="Logistic regression with an L2 penalty.",
+            colour="#56b4e9",
             factory=build_logistic,
             settings=LogisticSettings,
             spaces={"fast": {"penalty": Range(0.1, 1e4, log=True)}},
@@ -61,6 +63,7 @@ def fairbench_methods() -> list[MethodPlugin]:
         MethodPlugin(
             name="gbdt",
             summary="Gradient-boosted trees.",
+            colour="#e69f00",
             factory=build_gbdt,
             settings=GbdtSettings,
             spaces={

@@ -49,6 +49,8 @@ def fairbench_methods() -> list[MethodPlugin]:
         MethodPlugin(
             name="fairehr_clp",
             summary="Contrastive learning against synthetic counterparts with other demographics.",
+            caveat="Under the fast preset, its network and note encoder are smaller than the paper's.",
+            colour="#d55e00",
             citation="Wang et al. 2024, FairEHR-CLP, arXiv:2402.00955",
             factory=build,
             settings=ClpSettings,

@@ -37,6 +37,8 @@ def fairbench_methods() -> list[MethodPlugin]:
         MethodPlugin(
             name="fpm",
             summary="Fair Patient Model (an approximation): an autoencoder that weighs groups equally.",
+            caveat="It is an approximation from the paper's abstract, and not its authors' result.",
+            colour="#17a2b8",
             citation="Sivarajkumar et al. 2023, as a baseline in arXiv:2402.00955",
             factory=build,
             settings=FpmSettings,

@@ -13,6 +13,7 @@ from fairbench_plugins.methods.matching.settings import (
 )
 
 FAIRPM = "Towards Fair Patient-Trial Matching via Patient-Criterion Level Fairness Constraint"
+SMALLER = "The fast preset makes it smaller."
 # The sizes and schedule of the COMPOSE authors' code, with every epoch run.
 PAPER = {
     "encoder": "emilyalsentzer/Bio_ClinicalBERT",
@@ -39,12 +40,21 @@ def _similarity(settings: SimilaritySettings) -> Method:
 
 
 def _plugin(
-    name: str, summary: str, citation: str, settings: type[CriterionSettings], **space: Sequence[Any]
+    name: str,
+    summary: str,
+    citation: str,
+    settings: type[CriterionSettings],
+    *,
+    colour: str,
+    caveat: str = "",
+    **space: Sequence[Any],
 ) -> MethodPlugin:
     return MethodPlugin(
         name=name,
         summary=summary,
         citation=citation,
+        caveat=caveat,
+        colour=colour,
         factory=_method,
         settings=settings,
         presets={"paper": PAPER},
@@ -67,6 +77,8 @@ def fairbench_methods() -> list[MethodPlugin]:
             "COMPOSE with a constraint that evens out its discrepancy loss between groups.",
             FAIRPM,
             FairPmSettings,
+            colour="#d55e00",
+            caveat=f"Its equations are reconstructed from the paper's text. {SMALLER}",
             weight=(0, 0.5, 1, 2, 4, 8),
         ),
         _plugin(
@@ -75,12 +87,16 @@ def fairbench_methods() -> list[MethodPlugin]:
             "Gao, Xiao, Glass and Sun (2020), COMPOSE: Cross-Modal Pseudo-Siamese Network for Patient Trial "
             "Matching",
             ComposeSettings,
+            colour="#0072b2",
+            caveat=f"It is reconstructed from the design of its authors' code. {SMALLER}",
         ),
         _plugin(
             "compose_alc",
             "COMPOSE trained against an adversary that guesses the group.",
             f"{FAIRPM}; Zhang, Lemoine and Mitchell (2018)",
             AlcSettings,
+            colour="#7b61c9",
+            caveat=f"The paper gives no detail of its adversary, so that is reconstructed. {SMALLER}",
             alpha=(0.1, 1.0),
         ),
         _plugin(
@@ -88,10 +104,12 @@ def fairbench_methods() -> list[MethodPlugin]:
             "A control that reads the criterion and never the patient.",
             "",
             CriterionSettings,
+            colour="#888888",
         ),
         MethodPlugin(
             name="similarity",
             summary="Logistic regression on the criterion and its similarity to the record's sentences.",
+            colour="#009e73",
             factory=_similarity,
             settings=SimilaritySettings,
             needs=Needs(kind="matching", raw_records=True, note_embeddings=False),

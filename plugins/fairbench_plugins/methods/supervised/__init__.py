@@ -61,6 +61,7 @@ def fairbench_methods() -> list[MethodPlugin]:
         MethodPlugin(
             name="erm",
             summary="The shared network with plain cross-entropy and no debiasing.",
+            colour="#0072b2",
             factory=build_erm,
             settings=NetworkSettings,
             **shared,
@@ -68,6 +69,7 @@ def fairbench_methods() -> list[MethodPlugin]:
         MethodPlugin(
             name="dfc",
             summary="Demographic-free classification: the shared network without demographic inputs.",
+            colour="#cc79a7",
             citation="Wang et al. 2024, FairEHR-CLP, arXiv:2402.00955",
             factory=build_dfc,
             settings=NetworkSettings,
@@ -76,6 +78,8 @@ def fairbench_methods() -> list[MethodPlugin]:
         MethodPlugin(
             name="roberta",
             summary="The shared network on frozen RoBERTa-large embeddings of the notes.",
+            caveat="Its encoder is frozen, and it reads the other inputs too. The paper says neither.",
+            colour="#b05a5a",
             citation="Liu et al. 2019, as a baseline in arXiv:2402.00955",
             settings=RobertaSettings,
             **embedding,
@@ -83,6 +87,8 @@ def fairbench_methods() -> list[MethodPlugin]:
         MethodPlugin(
             name="clinicalbert",
             summary="The shared network on frozen ClinicalBERT embeddings of the notes.",
+            caveat="Its encoder was pretrained on MIMIC-III notes, so it may have seen test patients there.",
+            colour="#5f7f8f",
             citation="Alsentzer et al. 2019, as a baseline in arXiv:2402.00955",
             settings=ClinicalBertSettings,
             **embedding,
@@ -90,6 +96,7 @@ def fairbench_methods() -> list[MethodPlugin]:
         MethodPlugin(
             name="reweighing",
             summary="The shared network with example weights that make group and label independent.",
+            colour="#b5a600",
             citation="Kamiran and Calders 2012",
             factory=build_reweighing,
             settings=ReweighingSettings,
