@@ -143,12 +143,13 @@ def measure(design, trials, resamples=1000, sizes=("small", "large")):
         for stream, names in enumerate(nulls):
             rates = true_rates(design, names[0])
             scores = scored(rates, (*names, "auroc") if stream == 0 else names, trial, stream)
-            if stream == 0:
+            # Too few patients in a class, or one who dominates it, leave a figure without an interval.
+            if stream == 0 and scores.metrics["auroc"].low is not None:
                 seen["auroc"].append(covers(scores.metrics["auroc"], true_auroc(design, rates)))
             for name in names:
                 gap = scores.metrics[name]
                 for where, estimate in {"mean": gap, "race": gap.by_attribute["race"]}.items():
-                    if estimate.value is not None:
+                    if estimate.low is not None:
                         seen[f"alarm {name} {where}"].append(estimate.p_value <= 0.05)
                         seen[f"zero {name} {where}"].append(covers(estimate, 0))
         for size in sizes:
@@ -156,7 +157,7 @@ def measure(design, trials, resamples=1000, sizes=("small", "large")):
             scores = scored(rates, GAPS, trial, 3)
             for name in GAPS:
                 gap = scores.metrics[name]
-                if (race := gap.by_attribute["race"]).value is not None:
+                if (race := gap.by_attribute["race"]).low is not None:
                     truth = true_race_gap(name, design, rates, scores)
                     defined = sum(part.value is not None for part in gap.by_attribute.values())
                     seen[f"{size} {name} race"].append(covers(race, truth))
