@@ -19,7 +19,7 @@ def task(section: Section) -> str:
     about = "about " if first.scores.banded else ""
     who = f"{about}{cohort.patients:,} patients" if cohort.patients else "its patients"
     if overall and overall.rows and overall.events is not None:
-        unit = "examples" if first.level != "trial" else "pairs of a patient and a trial"
+        unit = f"pairs of a patient and a {first.level}" if first.level else "records"
         who = f"{about}{overall.rows:,} {unit}, {overall.events:,} of them positive"
     how = {
         "folds": f"in {run.folds} folds by patient",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fairbench.results.section import Section
+from fairbench.results.setting import SAME_SHARE, shares_flagged
 from fairbench.results.wording import WORDS, figure, listing, patients, percent, points
 from fairbench.scoring.comparison import Difference
 from fairbench.scoring.levelling import Levelling
@@ -12,6 +13,7 @@ from fairbench.scoring.scores import Estimate, Finding, Scores
 MOST_FINDINGS, MOST_METHODS = 3, 2
 # A method that may remove this share of the reference's gap has not been shown to be useless.
 WORTHWHILE = 0.25
+NOTABLE = 0.005
 
 
 def finding_sentence(finding: Finding, level: str | None = None) -> str:
@@ -103,6 +105,8 @@ def which_method(section: Section) -> Iterator[str]:
         ]
         if not fairer:
             yield _none_fairer(section.rows[reference].metrics[gap].leading, tests, reference)
+            if not partly:
+                yield from _closest(section, tests)
             for test in sorted(partly, key=lambda d: d.difference)[:MOST_METHODS]:
                 yield (
                     f"{test.first} does narrow the gap by {test.attribute}, by "
@@ -113,14 +117,24 @@ def which_method(section: Section) -> Iterator[str]:
     yield from _best(section)
 
 
+def _closest(section: Section, tests: Sequence[Difference]) -> Iterator[str]:
+    test = min(tests, key=lambda d: d.difference)
+    reference = section.rows[test.second].metrics[test.metric].leading
+    if reference.low and -test.difference >= NOTABLE:
+        yield (
+            f"{test.first} comes closest: its gap is {points(-test.difference, reference.step)} points "
+            f"lower, though not clearly so{_and(cost(section, test), 'it ')}."
+        )
+
+
 def _narrowing(section: Section, test: Difference) -> str:
     step = section.rows[test.first].metrics[test.metric].leading.step
     size, least, most = (points(-change, step) for change in (test.difference, test.high, test.low))
     return f"{size} points ({least} to {most}) against {test.second}"
 
 
-def _and(clause: str) -> str:
-    return clause and f", and {clause}"
+def _and(clause: str, subject: str = "") -> str:
+    return clause and f", and {subject}{clause}"
 
 
 def cost(section: Section, test: Difference) -> str:
@@ -132,7 +146,21 @@ def cost(section: Section, test: Difference) -> str:
     if not extra:
         return f"misses as many {cases}"
     doubt = ", which may be chance" if abs(change.size) < change.margin else ""
-    return f"misses {abs(extra)} {'more' if extra > 0 else 'fewer'} of every 1,000 {cases}{doubt}"
+    return (
+        f"misses {abs(extra)} {'more' if extra > 0 else 'fewer'} of every 1,000 {cases}{doubt}"
+        f"{_other_workload(section, test)}"
+    )
+
+
+def _other_workload(section: Section, test: Difference) -> str:
+    """Flagging more patients misses fewer, so that is part of the cost."""
+    shares = shares_flagged(section)
+    if section.first.level or not {test.first, test.second} <= shares.keys():
+        return ""
+    own, other = (shares[label].selection_rate or 0 for label in (test.first, test.second))
+    return (
+        f", by flagging {percent(own)} in place of {percent(other)}" if abs(own - other) > SAME_SHARE else ""
+    )
 
 
 def _sensitivity(scores: Scores) -> Estimate:
@@ -170,6 +198,9 @@ def _best(section: Section) -> Iterator[str]:
             yield f"For the best {label}, prefer {leaders[0]}."
         elif leaders:
             yield f"{leaders[0]} has the best {label}, but is not clearly ahead of {listing(leaders[1:])}."
+        test = section.comparison.between(leaders[0], str(section.reference), name) if leaders else None
+        if test and test.winner == test.first and (saved := cost(section, test)):
+            yield f"Against {test.second}, {test.first} {saved}."
 
 
 def warnings(section: Section) -> Iterator[str]:

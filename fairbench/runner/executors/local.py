@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
@@ -32,6 +33,8 @@ class LocalExecutor:
         self.gpus = gpu_count() if resolve_device(device) == "cuda" else 0
         self.width = jobs or min(cpu_count(), JOBS_PER_GPU * self.gpus or cpu_count())
         self.pools: dict[int, Any] = {}
+        # Between jobs, loky replaces a worker that has grown by 300 MB, as a large cohort makes it. No job is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Failure | None]]:
         """Yield each job's position and failure as it ends."""

@@ -1,5 +1,7 @@
 """The order of a board's rows, what it says of them, and the index."""
 
+import re
+
 import pytest
 
 from fairbench.leaderboard.board import group_into_boards
@@ -44,6 +46,17 @@ def test_the_page_says_who_is_affected_who_leads_and_who_levels_down(board):
         assert words in page
     assert "prefer leveller" not in page
     assert len(page.splitlines()) < 100
+
+
+def test_the_best_row_comes_with_the_patients_that_it_finds_and_the_share_that_it_flags():
+    plain, keen = random_patients(skill=1), random_patients(skill=3)
+    keen["decision"] = (keen.score > keen.score.quantile(0.2)).astype(int)
+    found = 1000 * (keen.decision - plain.decision)[plain.label == 1].mean()
+    page = as_markdown(board_page(board_of({"erm": plain, "keen": keen})))
+    (said,) = re.findall(
+        r"Against erm, keen misses (\d+) fewer of every 1,000 .* by flagging 80% in place", page
+    )
+    assert int(said) == pytest.approx(found, abs=10)
 
 
 def test_the_overview_sets_each_method_against_the_reference(board):
