@@ -33,7 +33,7 @@ class LocalExecutor:
         self.gpus = gpu_count() if resolve_device(device) == "cuda" else 0
         self.width = jobs or min(cpu_count(), JOBS_PER_GPU * self.gpus or cpu_count())
         self.pools: dict[int, Any] = {}
-        # Between jobs, loky replaces a worker that has grown by 300 MB, as a large cohort makes it. No job is lost.
+        # Between jobs, loky replaces a worker that has grown by 300 MB. No job is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Failure | None]]:
