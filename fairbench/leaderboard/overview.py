@@ -20,7 +20,7 @@ def overview(boards: Sequence[Board]) -> Table:
     labels = dict.fromkeys(s.metrics[name].label for s in sections for name in s.utilities[:1])
     note = (
         f"Each entry sets the method against {listing(references)}, in points of {listing(labels)} and of "
-        "the mean gap between groups. Only a clear difference is called better, worse, narrower or wider."
+        "the mean gap between groups. It names only the differences that are clear."
     )
     return Table("", ["Method", *(board.title for board in boards)], rows, [note])
 
@@ -46,6 +46,6 @@ def _verdict(section: Section, method: str) -> str:
             parts.append(
                 f"{what} {words[test.winner != label]} by {points(abs(test.difference), metric.leading.step)}"
             )
-        else:
-            parts.append(f"{what} {'unclear' if test else 'not compared'}")
-    return "; ".join(parts)
+        elif not test:
+            parts.append(f"{what} not compared")
+    return "; ".join(parts) or "no clear change"

@@ -56,7 +56,13 @@ def index_page(boards: Sequence[Board]) -> Page:
     ]
     for kind, heading in KINDS.items():
         if some := [board for board in real if board.cohort.kind == kind]:
-            blocks += [Heading(heading), overview(some), Links(list(map(_link, some)))]
+            introduced = dict.fromkeys(terms.reference(board.section) for board in some)
+            blocks += [
+                Heading(heading),
+                *map(Paragraph, filter(None, introduced)),
+                overview(some),
+                Links(list(map(_link, some))),
+            ]
     if simulated:
         warning = "These cohorts are made up. They are no evidence about real patients."
         blocks += [Heading("Simulated patients"), Paragraph(warning), Links(list(map(_link, simulated)))]

@@ -27,7 +27,7 @@ def answer(section: Section) -> list[str]:
     """Three short paragraphs: what was done, who is treated differently, and which method to prefer."""
     paragraphs = (
         [setting.task(section), *setting.operating_point(section), *setting.drift(section)],
-        verdicts.who_is_affected(section),
+        [terms.reference(section), *verdicts.who_is_affected(section)],
         verdicts.which_method(section),
     )
     return [text for sentences in paragraphs if (text := " ".join(filter(None, sentences)))]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fairbench.protocol.operating_points import OperatingPoint
 from fairbench.results.section import Section
-from fairbench.results.wording import listing, percent
+from fairbench.results.wording import capitalised, listing, percent
 from fairbench.scoring.scores import GroupScore
 
 SAME_SHARE = 0.01
@@ -22,13 +22,13 @@ def task(section: Section) -> str:
         unit = f"pairs of a patient and a {first.level}" if first.level else "records"
         who = f"{about}{overall.rows:,} {unit}, {overall.events:,} of them positive"
     how = {
-        "folds": f"in {run.folds} folds by patient",
-        "site": f"at sites that their model never saw, in {run.folds} folds",
+        "folds": f"by models that never saw those patients ({run.folds} folds)",
+        "site": f"at sites that their model never saw ({run.folds} folds)",
         "time": "which are the latest patients'",
         "given": "which are the dataset's own test part",
     }[run.split]
-    repeated = f", and {run.repeats} times over with new seeds" if run.repeats > 1 else ""
-    return f"{what}Tested on {who}, {how}{repeated}."
+    repeated = f" The study was run {run.repeats} times over." if run.repeats > 1 else ""
+    return f"{what}Tested on {who}, {how}.{repeated}"
 
 
 def operating_point(section: Section) -> Iterator[str]:
@@ -43,11 +43,11 @@ def operating_point(section: Section) -> Iterator[str]:
         point = OperatingPoint.parse(text)
         if first.run:
             crossed = any(result.decisions.cross_fitted for result in usual)
-            yield f"Operating point {point}: {_rule(point, 'the training part', crossed)}."
+            yield f"{capitalised(_rule(point, 'training', crossed))} (operating point {point})."
         else:
             cuts = [f"{cut:.4g}" for result in usual if (cut := result.decisions.threshold) is not None]
-            at = f" (threshold {listing(dict.fromkeys(cuts))})" if cuts and point.rule != "risk" else ""
-            yield f"Operating point {point}: {_rule(point, 'the audited rows', False)}{at}."
+            at = f", threshold {listing(dict.fromkeys(cuts))}" if cuts and point.rule != "risk" else ""
+            yield f"{capitalised(_rule(point, 'the audited rows', False))} (operating point {point}{at})."
             if point.rule == "prevalence" or point.searches_labels:
                 yield "The threshold is derived from the audited labels, so new patients may fare worse."
         expected = point.target if point.rule == "flagged" else None
@@ -58,7 +58,7 @@ def operating_point(section: Section) -> Iterator[str]:
 
 def _rule(point: OperatingPoint, source: str, cross_fitted: bool) -> str:
     if point.rule == "prevalence":
-        return f"the highest scores are flagged, as large a share as has the outcome in {source}"
+        return f"the riskiest are flagged, as many as had the outcome in {source}"
     if point.rule == "flagged":
         return f"the highest {100 * point.target:g}% of scores are flagged"
     if point.rule == "risk":
@@ -84,16 +84,34 @@ def workloads_differ(section: Section) -> bool:
     )
 
 
+def other_workloads(section: Section) -> dict[str, float]:
+    """The share flagged by each row, near-constant ones aside, that flags more or fewer than the anchor."""
+    shares = {label: overall.selection_rate or 0 for label, overall in shares_flagged(section).items()}
+    if section.first.level or section.anchor not in shares:
+        return {}
+    return {
+        label: share
+        for label, share in shares.items()
+        if label in section.varying and round(abs(share - shares[section.anchor]), 9) > SAME_SHARE
+    }
+
+
 def _shares(section: Section, expected: float | None) -> Iterator[str]:
-    overall = shares_flagged(section)
+    others, anchor = other_workloads(section), shares_flagged(section).get(section.anchor)
     if own := [result.label for result in section.results if result.decisions.own]:
-        yield f"{listing(own)} {'makes its' if len(own) == 1 else 'make their'} own decisions."
-    if workloads_differ(section):
-        yield "The table shows each share flagged, since a gap tends to grow with it."
-    elif anchor := overall.get(section.anchor):
-        share = anchor.selection_rate or 0
-        if expected is None or abs(share - expected) > SAME_SHARE:
-            yield f"That flags {percent(share, anchor.steps.get('selection_rate'))}."
+        yield f"{listing(own)} {'has a rule of its' if len(own) == 1 else 'have rules of their'} own."
+    if not anchor:
+        return
+    share = anchor.selection_rate or 0
+    written = percent(share, anchor.steps.get("selection_rate"))
+    if others:
+        rest = listing(f"{label} {percent(other, 0.01)}" for label, other in others.items())
+        yield (
+            f"{section.anchor} flags {written} but {rest}. Flagging more raises sensitivity and often the "
+            "gaps."
+        )
+    elif expected is None or abs(share - expected) > SAME_SHARE:
+        yield f"That flags {written}."
 
 
 def drift(section: Section) -> Iterator[str]:

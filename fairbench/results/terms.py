@@ -1,5 +1,7 @@
 """Definitions of the methods, metrics and words in a section's tables."""
 
+import re
+
 from fairbench.discovery.registry import installed
 from fairbench.results.schema import Result
 from fairbench.results.section import Section
@@ -44,6 +46,14 @@ def methods(section: Section) -> dict[str, str]:
     return {result.method: summary for result in section.results if (summary := method_summary(result))}
 
 
+def reference(section: Section) -> str:
+    """The sentence that introduces the method that the others are set against."""
+    meanings = (method_summary(result) for result in section.results if result.label == section.reference)
+    meaning = next(meanings, "") if len(section.rows) > 1 else ""
+    meaning = re.sub(r"^(An?|The) ", lambda article: article[0].lower(), meaning.rstrip("."))
+    return meaning and f"The reference is {section.reference} ({meaning})."
+
+
 def measures(section: Section) -> dict[str, str]:
     plugins = installed().of_kind("metric")
     shown = dict.fromkeys([*section.headline, *filter(None, [section.gap])])
@@ -56,4 +66,9 @@ def glossary(section: Section) -> dict[str, str]:
     rows = {
         r.label: f"{meanings.get(r.method, '')} {warned.get(r.method, '')}".strip() for r in section.results
     }
-    return measures(section) | {label: meaning for label, meaning in rows.items() if meaning}
+    headings = {
+        "Mean gap": GENERAL["Gap"],
+        "Gap is": GENERAL["Real, unclear"],
+        f"Against {section.reference}": f"Fairer or less fair: {GENERAL['Fairer, less fair']}",
+    }
+    return measures(section) | headings | {label: meaning for label, meaning in rows.items() if meaning}

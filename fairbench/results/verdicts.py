@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairbench.results import terms
 from fairbench.results.section import Section
-from fairbench.results.setting import SAME_SHARE, shares_flagged
+from fairbench.results.setting import other_workloads
 from fairbench.results.wording import WORDS, figure, listing, patients, percent, points
 from fairbench.scoring.comparison import Difference
 from fairbench.scoring.levelling import Levelling
@@ -40,7 +41,7 @@ def finding_sentence(finding: Finding, level: str | None = None) -> str:
 
 def who_is_affected(section: Section) -> Iterator[str]:
     scores, level = section.rows[section.anchor], section.first.level
-    under = f" under {section.anchor}" if len(section.rows) > 1 else ""
+    under = f" by {section.anchor}" if len(section.rows) > 1 else ""
     if scores.dominated:
         yield (
             "One patient holds over a quarter of the positive or the negative rows, so no interval or test "
@@ -58,7 +59,7 @@ def who_is_affected(section: Section) -> Iterator[str]:
         if others := [label for label in section.varying if section.rows[label].findings]:
             largest = (section.rows[others[0]].findings or [])[0]
             yield (
-                f"Some group is under {listing(others)}. With {others[0]}: {finding_sentence(largest, level)}"
+                f"Some group is by {listing(others)}. With {others[0]}: {finding_sentence(largest, level)}"
             )
 
 
@@ -88,6 +89,7 @@ def which_method(section: Section) -> Iterator[str]:
     tests = [d for d in section.comparison.differences if d.metric == gap and d.second == reference]
     tests = [d for d in tests if d.first in section.varying]
     if reference and gap and tests:
+        yield "A gap is how far two groups' rates differ, on average."
         fairer = sorted((d for d in tests if d.winner == d.first), key=lambda d: d.difference)
         sound = [test for test in fairer if test.first not in section.comparison.levelling]
         if sound:
@@ -96,6 +98,8 @@ def which_method(section: Section) -> Iterator[str]:
                 f"For a smaller gap, prefer {best.first}. It narrows the mean gap by "
                 f"{_narrowing(section, best)}{_and(cost(section, best))}."
             )
+            method = next(result.method for result in section.results if result.label == best.first)
+            yield terms.caveats(section).get(method, "")
         if rest := [test.first for test in sound[1:]]:
             yield f"The gap is also narrower under {listing(rest)}."
         partly = [
@@ -121,10 +125,10 @@ def _closest(section: Section, tests: Sequence[Difference]) -> Iterator[str]:
     test = min(tests, key=lambda d: d.difference)
     reference = section.rows[test.second].metrics[test.metric].leading
     if reference.low and -test.difference >= NOTABLE:
-        yield (
-            f"{test.first} comes closest: its gap is {points(-test.difference, reference.step)} points "
-            f"lower, though not clearly so{_and(cost(section, test), 'it ')}."
-        )
+        size = points(-test.difference, reference.step)
+        yield f"The smallest gap measured, under {test.first}, is {size} points lower, which may be chance."
+        if paid := cost(section, test):
+            yield f"That method {paid}."
 
 
 def _narrowing(section: Section, test: Difference) -> str:
@@ -148,19 +152,14 @@ def cost(section: Section, test: Difference) -> str:
     doubt = ", which may be chance" if abs(change.size) < change.margin else ""
     return (
         f"misses {abs(extra)} {'more' if extra > 0 else 'fewer'} of every 1,000 {cases}{doubt}"
-        f"{_other_workload(section, test)}"
+        f"{_other_workload(section, test.first)}"
     )
 
 
-def _other_workload(section: Section, test: Difference) -> str:
+def _other_workload(section: Section, label: str) -> str:
     """Flagging more patients misses fewer, so that is part of the cost."""
-    shares = shares_flagged(section)
-    if section.first.level or not {test.first, test.second} <= shares.keys():
-        return ""
-    own, other = (shares[label].selection_rate or 0 for label in (test.first, test.second))
-    return (
-        f", by flagging {percent(own)} in place of {percent(other)}" if abs(own - other) > SAME_SHARE else ""
-    )
+    share = other_workloads(section).get(label)
+    return "" if share is None else f", but it flags {percent(share, 0.01)}"
 
 
 def _sensitivity(scores: Scores) -> Estimate:

@@ -76,6 +76,8 @@ def listing(names: Iterable[str], most: int = MOST_NAMED) -> str:
 
 def patients(attribute: str, group: str) -> str:
     """Such as "Black patients", "patients aged 70-79" or "patients whose insurance is Medicaid"."""
+    if group == MISSING_GROUP:
+        return f"patients whose {attribute} is not recorded"
     if group.lower() in VAGUE_GROUPS or "*" in attribute:
         return f"patients whose {attribute} is {group}"
     if attribute == "age" and any(map(str.isdigit, group)):

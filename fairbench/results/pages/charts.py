@@ -6,6 +6,7 @@ from typing import Any
 
 from fairbench.results.pages.blocks import Chart
 from fairbench.results.section import Section
+from fairbench.results.setting import other_workloads
 from fairbench.results.wording import WORDS, listing
 from fairbench.scoring.scores import Estimate
 from fairbench.support.tables import plain
@@ -94,7 +95,12 @@ def _trade_off(section: Section) -> Chart | None:
     ):
         return None
     gap, utility = section.gap, section.utilities[-1]
-    results = [result for result in section.results if result.label in section.varying][:MOST_METHODS]
+    # A method can raise its sensitivity by choosing to flag more, which the picture would show as a merit.
+    others = other_workloads(section)
+    apart = [result.label for result in section.results if result.decisions.own and result.label in others]
+    results = [r for r in section.results if r.label in section.varying and r.label not in apart][
+        :MOST_METHODS
+    ]
     points: list[dict[str, Any]] = []
     for result, series in zip(results, _series(section, [result.label for result in results]), strict=True):
         x, y = (found and _ends(found.leading) for found in map(result.scores.metrics.get, (gap, utility)))
@@ -110,11 +116,12 @@ def _trade_off(section: Section) -> Chart | None:
     frontier = (
         f" The curve is the frontier of {listing(curved)}, as its weight on the gap varies." if curved else ""
     )
+    left_out = f" Left out, for flagging another share of patients: {listing(apart)}." if apart else ""
     label = section.metrics[utility].label
     return Chart(
         "trade-off",
         f"{label} against the mean gap",
-        f"Up and to the left is better. Faint lines are 95% intervals.{frontier}",
+        f"Up and to the left is better. Faint lines are 95% intervals.{frontier}{left_out}",
         {"axes": [f"Mean gap in points ({section.metrics[gap].label})", f"{label}, %"], "series": points},
     )
 

@@ -7,6 +7,7 @@ import pytest
 from fairbench.leaderboard.board import group_into_boards
 from fairbench.leaderboard.overview import overview
 from fairbench.leaderboard.pages import board_page, index_page
+from fairbench.results.pages.charts import charts
 from fairbench.results.pages.formats import as_markdown
 from fairbench.results.privacy import publish
 from tests.fairbench.made_up_results import patients_from, random_patients, result_of
@@ -53,15 +54,13 @@ def test_the_best_row_comes_with_the_patients_that_it_finds_and_the_share_that_i
     keen["decision"] = (keen.score > keen.score.quantile(0.2)).astype(int)
     found = 1000 * (keen.decision - plain.decision)[plain.label == 1].mean()
     page = as_markdown(board_page(board_of({"erm": plain, "keen": keen})))
-    (said,) = re.findall(
-        r"Against erm, keen misses (\d+) fewer of every 1,000 .* by flagging 80% in place", page
-    )
+    (said,) = re.findall(r"Against erm, keen misses (\d+) fewer of every 1,000 .* but it flags 80%", page)
     assert int(said) == pytest.approx(found, abs=10)
 
 
 def test_the_overview_sets_each_method_against_the_reference(board):
     verdicts = dict(overview([board]).rows)
-    assert (verdicts["erm"], verdicts["twin"]) == ("reference", "AUROC unclear; gap unclear")
+    assert (verdicts["erm"], verdicts["twin"]) == ("reference", "no clear change")
     assert verdicts["leveller"].startswith("AUROC worse by") and "gap narrower by" in verdicts["leveller"]
 
 
@@ -93,3 +92,15 @@ def test_a_tiny_or_one_class_cohort_still_gets_a_page(cells):
     page = as_markdown(board_page(board_of({"erm": frame, "dfc": frame})))
     assert "| dfc" in page
     assert "None" not in page and "nan" not in page
+
+
+def test_a_row_that_chooses_to_flag_more_is_left_out_of_the_trade_off():
+    plain = random_patients()
+    keen = result_of(plain.assign(decision=(plain.score > plain.score.quantile(0.2)).astype(int)), "keen")
+    rows = [result_of(plain, "erm"), result_of(random_patients(skill=3), "dfc")]
+    for own, drawn in ((False, {"erm", "dfc", "keen"}), (True, {"erm", "dfc"})):
+        chosen = keen.model_copy(update={"decisions": keen.decisions.model_copy(update={"own": own})})
+        (board,) = group_into_boards([*rows, chosen])
+        (chart,) = (chart for chart in charts(board.section) if chart.name == "trade-off")
+        assert {point["name"] for point in chart.data["series"]} == drawn
+        assert ("keen" in chart.caption) is own

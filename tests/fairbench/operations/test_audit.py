@@ -65,7 +65,7 @@ def test_an_operating_point_is_met_by_each_column_and_stated(frame, rule, metric
         [target] * 2, abs=0.01
     )
     text = " ".join(str(report).split())
-    assert f"Operating point {rule}" in text and ("derived from the audited labels" in text) is derived
+    assert f"(operating point {rule}" in text and ("derived from the audited labels" in text) is derived
 
 
 def test_a_risk_is_a_threshold_and_the_two_options_exclude_each_other(frame):

@@ -19,7 +19,7 @@ def fairbench_methods() -> list[MethodPlugin]:
     return [
         MethodPlugin(
             name="advdebias",
-            summary="The shared network, trained so that an adversary cannot tell the group from its scores.",
+            summary="The network of erm, trained so that an adversary cannot tell the group from its scores.",
             colour="#7b61c9",
             citation="Yang et al. 2023 and Zhang et al. 2018, as a baseline in arXiv:2402.00955",
             factory=build,

@@ -62,7 +62,7 @@ def fairbench_methods() -> list[MethodPlugin]:
         ),
         MethodPlugin(
             name="gbdt",
-            summary="Gradient-boosted trees.",
+            summary="Gradient-boosted decision trees, with no attempt at fairness.",
             colour="#e69f00",
             factory=build_gbdt,
             settings=GbdtSettings,

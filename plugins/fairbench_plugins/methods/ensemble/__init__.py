@@ -25,7 +25,7 @@ def fairbench_methods() -> list[MethodPlugin]:
     return [
         MethodPlugin(
             name="ensemble",
-            summary="The mean log-odds of other methods, by default gbdt, erm and logistic.",
+            summary="The average of other methods' scores, by default those of gbdt, erm and logistic.",
             colour="#8c6d31",
             factory=build,
             settings=EnsembleSettings,

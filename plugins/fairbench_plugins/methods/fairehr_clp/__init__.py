@@ -48,7 +48,9 @@ def fairbench_methods() -> list[MethodPlugin]:
     return [
         MethodPlugin(
             name="fairehr_clp",
-            summary="Contrastive learning against synthetic counterparts with other demographics.",
+            summary=(
+                "FairEHR-CLP: a network that learns to see patients like synthetic twins from other groups."
+            ),
             caveat="Under the fast preset, its network and note encoder are smaller than the paper's.",
             colour="#d55e00",
             citation="Wang et al. 2024, FairEHR-CLP, arXiv:2402.00955",

@@ -36,7 +36,7 @@ def fairbench_methods() -> list[MethodPlugin]:
     return [
         MethodPlugin(
             name="fpm",
-            summary="Fair Patient Model (an approximation): an autoencoder that weighs groups equally.",
+            summary="Fair Patient Model: an autoencoder that weighs groups equally.",
             caveat="It is an approximation from the paper's abstract, and not its authors' result.",
             colour="#17a2b8",
             citation="Sivarajkumar et al. 2023, as a baseline in arXiv:2402.00955",

@@ -44,7 +44,7 @@ def fairbench_methods() -> list[MethodPlugin]:
     return [
         MethodPlugin(
             name="group_dro",
-            summary="The shared network, trained to lower the loss of the worst group within each label.",
+            summary="The network of erm, trained to lower the loss of the worst group within each label.",
             colour="#a0409f",
             citation="Sagawa et al. 2020, arXiv:1911.08731",
             factory=build_group_dro,
@@ -57,7 +57,7 @@ def fairbench_methods() -> list[MethodPlugin]:
         ),
         MethodPlugin(
             name="gap_penalty",
-            summary="The shared network, trained to match groups' mean scores within each label.",
+            summary="The network of erm, trained to match groups' mean scores within each label.",
             colour="#4a5fe0",
             citation="Pfohl et al. 2021, arXiv:2007.10306",
             factory=build_gap_penalty,

@@ -36,7 +36,7 @@ def fairbench_methods() -> list[MethodPlugin]:
     return [
         MethodPlugin(
             name="group_thresholds",
-            summary="Another method's scores, with a threshold per group that evens out error rates.",
+            summary="Another method's scores, with a threshold for each group of one attribute.",
             caveat="It reads the attribute when it decides, which some uses forbid.",
             colour="#6b9e1f",
             citation="After Hardt et al. 2016, without randomisation",

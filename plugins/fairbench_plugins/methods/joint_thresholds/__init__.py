@@ -29,8 +29,10 @@ def fairbench_methods() -> list[MethodPlugin]:
     return [
         MethodPlugin(
             name="joint_thresholds",
-            summary="Another method's scores, with offsets for all attributes' groups that even out errors.",
-            caveat="It reads the attributes when it decides, which some uses forbid.",
+            summary=(
+                "Another method's scores, with the bar for an alert moved for each group to even out errors."
+            ),
+            caveat="It reads attributes such as race when it decides, which some uses forbid.",
             citation="After Hardt et al. 2016, and Xian and Zhao 2024, arXiv:2405.04025",
             colour="#009e73",
             factory=build,

@@ -83,7 +83,7 @@ def fairbench_methods() -> list[MethodPlugin]:
         ),
         _plugin(
             "compose",
-            "A criterion's text queries a memory of the patient's record.",
+            "COMPOSE: a network that looks each criterion up in the patient's record.",
             "Gao, Xiao, Glass and Sun (2020), COMPOSE: Cross-Modal Pseudo-Siamese Network for Patient Trial "
             "Matching",
             ComposeSettings,

@@ -60,7 +60,7 @@ def fairbench_methods() -> list[MethodPlugin]:
     return [
         MethodPlugin(
             name="erm",
-            summary="The shared network with plain cross-entropy and no debiasing.",
+            summary="A neural network with plain training, which makes no attempt at fairness.",
             colour="#0072b2",
             factory=build_erm,
             settings=NetworkSettings,
@@ -68,7 +68,7 @@ def fairbench_methods() -> list[MethodPlugin]:
         ),
         MethodPlugin(
             name="dfc",
-            summary="Demographic-free classification: the shared network without demographic inputs.",
+            summary="Demographic-free classification: the network of erm without demographic inputs.",
             colour="#cc79a7",
             citation="Wang et al. 2024, FairEHR-CLP, arXiv:2402.00955",
             factory=build_dfc,
@@ -77,7 +77,7 @@ def fairbench_methods() -> list[MethodPlugin]:
         ),
         MethodPlugin(
             name="roberta",
-            summary="The shared network on frozen RoBERTa-large embeddings of the notes.",
+            summary="The network of erm on frozen RoBERTa-large embeddings of the notes.",
             caveat="Its encoder is frozen, and it reads the other inputs too. The paper says neither.",
             colour="#b05a5a",
             citation="Liu et al. 2019, as a baseline in arXiv:2402.00955",
@@ -86,7 +86,7 @@ def fairbench_methods() -> list[MethodPlugin]:
         ),
         MethodPlugin(
             name="clinicalbert",
-            summary="The shared network on frozen ClinicalBERT embeddings of the notes.",
+            summary="The network of erm on frozen ClinicalBERT embeddings of the notes.",
             caveat="Its encoder was pretrained on MIMIC-III notes, so it may have seen test patients there.",
             colour="#5f7f8f",
             citation="Alsentzer et al. 2019, as a baseline in arXiv:2402.00955",
@@ -95,7 +95,7 @@ def fairbench_methods() -> list[MethodPlugin]:
         ),
         MethodPlugin(
             name="reweighing",
-            summary="The shared network with example weights that make group and label independent.",
+            summary="The network of erm with example weights that make group and label independent.",
             colour="#b5a600",
             citation="Kamiran and Calders 2012",
             factory=build_reweighing,
