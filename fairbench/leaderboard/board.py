@@ -38,7 +38,9 @@ class Board:
 
         def order(result: Result) -> tuple[Any, ...]:
             merits = (_merit(result, name) for name in utilities)
-            return (*((merit is None, -(merit or 0)) for merit in merits), result.label)
+            # A rule ties with the method whose scores it reads, and follows it.
+            built_on = len(result.run.plugins) if result.run else 0
+            return (*((merit is None, -(merit or 0)) for merit in merits), built_on, result.label)
 
         return Section(sorted(self.results, key=order))
 
@@ -54,7 +56,7 @@ def group_into_boards(results: Sequence[Result]) -> list[Board]:
         settings = {key: flat_conditions(variants[key][0]) for key in keys}
         for key in keys:
             differing = (
-                f"{name} {value or 'none'}"
+                _condition(name, value)
                 for name, value in settings[key].items()
                 if any(other.get(name) != value for other in settings.values())
             )
@@ -62,6 +64,12 @@ def group_into_boards(results: Sequence[Result]) -> list[Board]:
                 Board(variants[key], stem if key == keys[0] else f"{stem}.{key}", ", ".join(differing))
             )
     return sorted(boards, key=lambda board: board.cohort.simulated)
+
+
+def _condition(name: str, value: str) -> str:
+    if name == "trials":
+        return "untuned" if value == "0" else f"tuned in {value} trials"
+    return f"{name} {value or 'none'}"
 
 
 def flat_conditions(result: Result) -> dict[str, str]:

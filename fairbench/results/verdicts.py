@@ -59,7 +59,8 @@ def who_is_affected(section: Section) -> Iterator[str]:
         if others := [label for label in section.varying if section.rows[label].findings]:
             largest = (section.rows[others[0]].findings or [])[0]
             yield (
-                f"Some group is by {listing(others)}. With {others[0]}: {finding_sentence(largest, level)}"
+                f"There are findings for {listing(others)}. With {others[0]}: "
+                f"{finding_sentence(largest, level)}"
             )
 
 
@@ -143,7 +144,8 @@ def _and(clause: str, subject: str = "") -> str:
 
 def cost(section: Section, test: Difference) -> str:
     """The change in sensitivity, as cases missed per 1,000."""
-    change = estimate_change(_sensitivity(section.rows[test.first]), _sensitivity(section.rows[test.second]))
+    own, other = section.rows[test.first], section.rows[test.second]
+    change = estimate_change(_sensitivity(own), _sensitivity(other), own.repeats)
     if change is None:
         return ""
     extra, cases = round(-1000 * change.size), WORDS[section.first.level].cases
@@ -165,8 +167,11 @@ def _other_workload(section: Section, label: str) -> str:
 def _sensitivity(scores: Scores) -> Estimate:
     if not scores.overall:
         return Estimate(value=None)
-    return scores.overall.figure("tpr").model_copy(
-        update={"replicates": scores.overall.replicates.get("tpr")}
+    overall = scores.overall.figure("tpr")
+    # Only a metric is known fold by fold, which allows for training.
+    same = (metric.by_fold for metric in scores.metrics.values() if metric.value == overall.value)
+    return overall.model_copy(
+        update={"replicates": scores.overall.replicates.get("tpr"), "by_fold": next(same, None)}
     )
 
 

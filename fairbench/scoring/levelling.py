@@ -75,7 +75,9 @@ def _loser(pairs: Pairs, rate: str) -> tuple[GroupScore, GroupScore] | None:
         for pair, p_value in zip(tested, corrected, strict=True)
         if p_value <= LEVEL and _gain(pair, rate) < 0
     ]
-    return min(lost, key=lambda pair: _gain(pair, rate), default=None)
+    loser = min(lost, key=lambda pair: _gain(pair, rate), default=None)
+    # In a rate as low as false alarms, groups can meet in the middle with no move reaching `GAIN`.
+    return loser if loser and max(_gain(pair, rate) for pair in pairs) < -_gain(loser, rate) / 2 else None
 
 
 def _shrunk(attribute: str, scores: Scores, reference: Scores) -> tuple[str, ...]:

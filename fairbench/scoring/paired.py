@@ -37,7 +37,7 @@ def paired_change(size: float, one: np.ndarray, other: np.ndarray) -> Change:
     return Change(size, float(error), max(shared - 1, 1))
 
 
-def estimate_change(one: Estimate, other: Estimate, repeats: int = 1) -> Change | None:
+def estimate_change(one: Estimate, other: Estimate, repeats: int) -> Change | None:
     """The first less the second, allowing for the patients, for rounding and, by folds, for training."""
     if one.value is None or other.value is None or not (one.replicates and other.replicates):
         return None

@@ -12,7 +12,7 @@ from fairbench.support import tables
 
 FOLDERS = {"diabetes130": "diabetes-130", "challenge2012": "challenge-2012", "neiss": "neiss"}
 WEIGHTS = (0.25, 1, 2, 8, 32)
-SAME_SHARE = 0.003
+SAME_SHARE, REPEATS = 0.003, 3
 
 
 def show(title, header, rows):
@@ -20,7 +20,7 @@ def show(title, header, rows):
 
 
 def change(after, before):
-    found = estimate_change(after, before)
+    found = estimate_change(after, before, REPEATS)
     return (
         f"{points(found.size)} ({points(found.size - found.margin)} to {points(found.size + found.margin)})"
     )
@@ -28,7 +28,9 @@ def change(after, before):
 
 @pytest.mark.parametrize("dataset", FOLDERS)
 def test_against_its_base(open_data, dataset):
-    report = fairbench.run(["gbdt", "joint_thresholds"], dataset, data=open_data(FOLDERS[dataset]), repeats=3)
+    report = fairbench.run(
+        ["gbdt", "joint_thresholds"], dataset, data=open_data(FOLDERS[dataset]), repeats=REPEATS
+    )
     base, joint = (result.scores.metrics for result in report.results)
     assert joint["auroc"].value == base["auroc"].value
     assert joint["flagged"].value == pytest.approx(base["flagged"].value, abs=SAME_SHARE)

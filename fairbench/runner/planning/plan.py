@@ -60,16 +60,22 @@ class Plan:
         self.rows: dict[str, list[Row]] = {planned.name: [] for planned in self.tasks}
         """The rows that are compared on each task, by its name."""
         for planned in self.tasks:
-            for name in self.methods:
-                self._add_row(planned, name)
+            self._add_rows(planned)
 
-    def _add_row(self, planned: TaskPlan, name: str) -> None:
-        try:
-            self.rows[planned.name].append(self.planner.row(name, planned))
-        except Unsuited as reason:
-            if name in self.named and not (self.variant and self.variant.optional):
-                raise UserError(f"{name} cannot run on {planned.source.name}: {reason}") from None
-            note = f"Skipped {name} on {planned.source.name}: {reason}"
+    def _add_rows(self, planned: TaskPlan) -> None:
+        skipped: dict[str, list[str]] = {}
+        for name in self.methods:
+            try:
+                self.rows[planned.name].append(self.planner.row(name, planned))
+            except Unsuited as reason:
+                if name in self.named and not (self.variant and self.variant.optional):
+                    raise UserError(f"{name} cannot run on {planned.source.name}: {reason}") from None
+                skipped.setdefault(str(reason), []).append(name)
+        for why, names in skipped.items():
+            note = (
+                f"Skipped {'each of ' if len(names) > 1 else ''}{', '.join(names)} on "
+                f"{planned.source.name}: {why}"
+            )
             if note not in self.notes:
                 self.notes.append(note)
 

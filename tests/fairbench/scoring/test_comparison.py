@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from fairbench.scoring import Scores, compare, score
@@ -105,3 +106,20 @@ def test_rows_on_other_resamples_or_rules_are_not_compared(frame, rows):
 
 def test_holm_by_hand():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def test_groups_that_meet_in_the_middle_by_under_a_point_are_not_levelled_down():
+    place, gender = np.tile(np.arange(40_000), 2), np.repeat(["F", "M"], 40_000)
+    label = place % 10 == 0
+
+    def flagging(women, men):
+        """Every positive, and so many in a thousand of the others."""
+        return 1.0 * (label | (place % 1000 < np.where(gender == "F", women, men)))
+
+    columns = {"before": flagging(46, 65), "middle": flagging(55, 56), "down": flagging(64, 65)}
+    frame = pd.DataFrame({"patient": np.arange(80_000), "label": 1 * label, "gender": gender, **columns})
+    rows = {
+        name: score(*observed(frame, name, attributes=["gender"]), built_in(), resamples=200)
+        for name in columns
+    }
+    assert set(compare(rows, "before").levelled_down) == {"down"}

@@ -157,6 +157,8 @@ def _static(stays: pd.DataFrame, window: int) -> pd.DataFrame:
 
 def _remarks(hospitals: dict[str, Hospital]) -> tuple[str, ...]:
     remarks = ["The files link no stays to one another, so each stay counts as a patient."]
+    if len(hospitals) > 1:
+        remarks.append("The dataset's own test part is hospital B, and its training part is hospital A.")
     for name, hospital in hospitals.items():
         if len(hospital.stays) < PUBLISHED_STAYS[name]:
             remarks.append(f"Hospital {name} lacks some of the published stays. Was its download cut short?")
