@@ -49,8 +49,9 @@ if (menu) {
   addEventListener("load", follow);
 }
 
-// Paper has nothing to click.
+// A report is printed whole. A board's tables run to fifty pages, so it prints those that the reader opened.
 addEventListener("beforeprint", () => {
+  if (menu) return;
   const closed = [...document.querySelectorAll("details:not([open])")];
   for (const detail of closed) detail.open = true;
   addEventListener("afterprint", () => { for (const detail of closed) detail.open = false; }, { once: true });
