@@ -9,6 +9,10 @@ from fairbench.results.pages.charts import charts
 from fairbench.results.section import Section
 from fairbench.support.tables import Table
 
+COARSE = (
+    "To protect patients, these figures are made from counts in bands of ten. That can move a rate among 50 "
+    "patients by 10 points, and one among 500 by a point. Intervals and verdicts allow for it."
+)
 DETAILS: dict[str, Callable[[Section], Table]] = {
     "findings": score_tables.finding_table,
     "metrics": score_tables.every_metric_table,
@@ -37,6 +41,8 @@ def summary(section: Section) -> Table:
     """The one table, with every caution that bears on it."""
     table, cohort = score_tables.summary_table(section), section.first.cohort
     notes = [*table.notes, *verdicts.warnings(section), *verdicts.too_small(section)]
+    if section.first.scores.banded:
+        notes.append(COARSE)
     notes += [f"{method}: {caveat}" for method, caveat in terms.caveats(section).items()]
     if cohort:
         left_out = [

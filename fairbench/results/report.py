@@ -20,6 +20,7 @@ from fairbench.results.schema import Result
 from fairbench.results.section import Section
 from fairbench.results.storage import slug
 from fairbench.results.supplement import report_page
+from fairbench.results.wording import listing
 from fairbench.support import tables
 from fairbench.support.progress import announce
 from fairbench.support.tables import Format, Table
@@ -61,12 +62,16 @@ class Report:
 
         return {f"{_stem(s)}.{chart.name}": draw(chart) for s in self.sections() for chart in charts(s)}
 
+    def origin(self, section: Section) -> str:
+        """Where the scores came from, for the methods of a report on which nothing was trained."""
+        return f"The scores of {listing(section.rows, 100)} were made elsewhere, and were audited as given."
+
     def write(self, path: Path | str) -> Path:
         """Write one self-contained HTML page, as `--report` does. It is as safe to share as a result file."""
         from fairbench.results.pages.drawing import for_screen
 
         pages = [
-            report_page(section, _stem(section), self.opening(section))
+            report_page(section, _stem(section), self.opening(section), self.origin(section))
             for section in self._published().sections()
         ]
         if self.failures:

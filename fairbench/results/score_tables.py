@@ -172,10 +172,12 @@ def change_table(section: Section) -> Table:
         {(group.attribute, group.group): group for group in [*filter(None, [scores.overall]), *scores.groups]}
         for scores in section.rows.values()
     )
+    # A band's edge between two counts can look like a large change in a small group.
+    written = with_interval if section.first.scores.banded else figure
     rows = [
         [
             *(group.attribute, group.group or "Everyone", group.rows, group.events),
-            *(figure(each.figure(rate)) for rate in rates for each in (group, after[key])),
+            *(written(each.figure(rate)) for rate in rates for each in (group, after[key])),
         ]
         for key, group in before.items()
         if key in after

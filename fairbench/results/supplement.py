@@ -28,7 +28,7 @@ PREPARATION = (
 )
 
 
-def report_page(section: Section, stem: str, opening: Sequence[Block]) -> Page:
+def report_page(section: Section, stem: str, opening: Sequence[Block], origin: str) -> Page:
     """The page of a section, whose results must be in their published form."""
     first = section.first
     blocks: list[Block] = [
@@ -37,7 +37,7 @@ def report_page(section: Section, stem: str, opening: Sequence[Block]) -> Page:
         Heading("The cohort"),
         *cohort_blocks(first),
     ]
-    blocks += [Heading("Methods"), *map(Paragraph, _methods(section))]
+    blocks += [Heading("Methods"), *map(Paragraph, _methods(section, origin))]
     if commands := [result.run.command for result in section.results if result.run]:
         blocks.append(Commands(commands))
     blocks += [Heading("TRIPOD+AI"), checklist(audited=first.run is None)]
@@ -71,7 +71,7 @@ def _share(part: int | None, whole: int | None) -> str | None:
     return points(part / whole, 0.01 if whole < 5000 else None) if whole and part is not None else None
 
 
-def _methods(section: Section) -> Iterator[str]:
+def _methods(section: Section, origin: str) -> Iterator[str]:
     first, meanings, caveats = section.first, terms.methods(section), terms.caveats(section)
     done = " ".join([setting.task(section), *setting.operating_point(section)]).strip()
     if (run := first.run) and first.cohort:
@@ -89,10 +89,7 @@ def _methods(section: Section) -> Iterator[str]:
             f"{method}: {meaning} {caveats.get(method, '')}".strip() for method, meaning in meanings.items()
         )
     else:
-        yield (
-            f"The scores of {listing(section.rows, 100)} were made elsewhere, and were audited as given. "
-            f"{done}"
-        )
+        yield f"{origin} {done}"
     if first.scores.resamples:
         yield STATISTICS.format(resamples=first.scores.resamples, min_count=first.scores.min_count)
     if run:

@@ -85,7 +85,9 @@ class BandedCounts(Counts):
             (self.resampler.resamples, *self.observed.shape),
         )
         sizes = np.broadcast_to(self.observed, shape)
-        moves = random.uniform(-half, half, shape) * (sizes > 0)
+        moves = random.uniform(-half, half, shape)
+        # Where an entry is rare, it is near 1 in every group, so its errors add up and do not cancel.
+        moves = np.where(sizes < 2 * half, moves[:, -1:], moves) * (sizes > 0)
         return _with_rest(moves, sizes, random.uniform(-half, half, shape[:-1]) * sizes.any(axis=-1))
 
     @cached_property

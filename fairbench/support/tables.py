@@ -56,9 +56,10 @@ def latex_text(cell: Entry) -> str:
 
 def spreadsheet_text(cell: Entry) -> Entry:
     """A cell that no spreadsheet runs as a formula."""
-    if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) and not _NUMBER.fullmatch(cell):
-        return f"'{cell}"
-    return cell
+    if not isinstance(cell, str) or not cell.lstrip().startswith(tuple("=+-@")):
+        return cell
+    # Signs alone, as in a dipstick's "++", name nothing that could run.
+    return cell if _NUMBER.fullmatch(cell) or not cell.strip("+- ") else f"'{cell}"
 
 
 def render(tables: Sequence[Table], format: Format | Literal["html"] = "text") -> str:

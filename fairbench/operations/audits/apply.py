@@ -55,6 +55,9 @@ def apply(
         }
     )
     decisions, unseen = rule.decisions(scores, groups), groups.isna()
+    decided = frame.assign(**{DECISION: decisions.astype(np.int8), UNSEEN: unseen.any(axis=1).to_numpy()})
+    if out is not None:
+        _write(decided, expand_home(out))
     announce(f"{decisions.sum():,} of {len(frame):,} rows are flagged.")
     for name, count in unseen.sum().items():
         if count:
@@ -62,9 +65,6 @@ def apply(
                 f"Rows that got no offset for {name}, since their group was unseen or too small when the "
                 f"rule was fitted: {count:,}. The rule knows {listing(rule.offsets[str(name)], 10)}."
             )
-    decided = frame.assign(**{DECISION: decisions.astype(np.int8), UNSEEN: unseen.any(axis=1).to_numpy()})
-    if out is not None:
-        _write(decided, expand_home(out))
     return decided if isinstance(data, pd.DataFrame) else decided.reset_index(drop=True)
 
 
@@ -109,16 +109,24 @@ def _as_spelt(groups: pd.Series, known: list[str]) -> pd.Series:
 
 
 def _write(decided: pd.DataFrame, path: Path) -> None:
+    escaped: dict[str, pd.Series] = {}
     with replacing(path, private=True) as partial:
         if path.suffix.lower() == ".parquet":
             decided.to_parquet(partial, index=False)
         else:
-            _as_spreadsheet_text(decided).to_csv(partial, index=False)
+            escaped = _without_formulas(decided)
+            decided.assign(**escaped).rename(columns=spreadsheet_text).to_csv(partial, index=False)
     announce(f"The decisions are in {path}. It has a row for each patient: do not publish it.")
+    if escaped:
+        announce(
+            f"In {listing(escaped)}, cells that a spreadsheet would run as formulas now start with an "
+            "apostrophe. To keep them as they were, give --out a name that ends in .parquet."
+        )
 
 
-def _as_spreadsheet_text(frame: pd.DataFrame) -> pd.DataFrame:
+def _without_formulas(frame: pd.DataFrame) -> dict[str, pd.Series]:
+    """The columns that must change to be safe in a spreadsheet, as changed."""
     texts = frame.select_dtypes(["object", "string", "category"]).astype("string")
-    risky = {name: cells for name, cells in texts.items() if cells.str.contains(r"^\s*[-=+@]").any()}
-    escaped = {str(name): cells.map(spreadsheet_text) for name, cells in risky.items()}
-    return frame.assign(**escaped).rename(columns=spreadsheet_text)
+    risky = (name for name, cells in texts.items() if cells.str.contains(r"^\s*[-=+@]").any())
+    escaped = {name: texts[name].map(spreadsheet_text).astype("string") for name in risky}
+    return {str(name): cells for name, cells in escaped.items() if not cells.equals(texts[name])}

@@ -26,6 +26,8 @@ from fairbench.support.writing import require_output
 # More parts would fit each rule on more patients, but tell a narrower gap from noise less often.
 HALVES = 2
 FEWEST_PATIENTS_OF_A_CLASS = 20
+# Rows with one score and the same groups cross the threshold together. The share is of the alerts.
+MOST_TIED_ROWS, MOST_TIED_SHARE = 10, 0.05
 
 
 def mitigate(
@@ -66,7 +68,13 @@ def mitigate(
     )
     rule = rule.model_copy(update={"evidence": verdict.evidence})
     report = Mitigation(
-        [before, after], before.label, audited.shown, audited.notes, rule=rule, verdict=verdict
+        [before, after],
+        before.label,
+        audited.shown,
+        audited.notes,
+        rule=rule,
+        verdict=verdict,
+        weight=settings.weight,
     )
     if out is not None:
         rule.write(out)
@@ -101,6 +109,7 @@ class _Fitter:
         self.groups = pd.concat(
             [attributes, *(named_groups(name, attributes) for name in audited.intersections)], axis=1
         )
+        self._require_fine_scores()
         merged = {name.casefold(): renames for name, renames in audited.grouping.groups.items()}
         self.unchanged = Rule(
             score=self.column,
@@ -141,3 +150,16 @@ class _Fitter:
                 f"Fitting and testing a rule needs at least {FEWEST_PATIENTS_OF_A_CLASS} patients with the "
                 "outcome and as many without. Gather more, or use `fairbench audit` alone."
             )
+
+    def _require_fine_scores(self) -> None:
+        flagged = self.audited.predictions[self.column].decisions.astype(bool)
+        for score in (self.scores[flagged].min(), self.scores[~flagged].max()):
+            tied = self.groups[self.scores == score].value_counts().max()
+            if tied > max(MOST_TIED_ROWS, MOST_TIED_SHARE * flagged.sum()):
+                raise UserError(
+                    f"{self.column} has too few values near the threshold: {tied:,} rows share their groups "
+                    f"and the score {score:g}, beside {flagged.sum():,} alerts. An offset would move them "
+                    "all at once, so no rule could keep the number of alerts. Give an unrounded risk, or "
+                    "fit one to the score's parts with `fairbench run --dataset table --method "
+                    "joint_thresholds`."
+                )

@@ -174,3 +174,29 @@ def test_it_needs_no_torch(tmp_path):
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+
+
+def test_scores_too_coarse_to_keep_the_alerts_are_refused_and_rounded_ones_keep_them():
+    frame = patients()
+    deciles = frame.assign(risk=pd.qcut(frame.risk, 10, labels=False) + 1)
+    with pytest.raises(UserError, match="too few values near the threshold"):
+        fairbench.mitigate(deciles, **OPTIONS | {"threshold": 9, "attributes": "race"})
+    rounded = frame.assign(risk=frame.risk.round(2))
+    rule = fairbench.mitigate(rounded, **OPTIONS | {"attributes": "race"}).rule
+    alerts = fairbench.apply(rule, rounded)["decision"].sum()
+    assert rule.offsets and alerts == pytest.approx((rounded.risk >= 0.25).sum(), rel=0.025)
+
+
+def test_the_report_describes_the_rule_and_what_it_reads(tmp_path):
+    fairbench.mitigate(patients(), **OPTIONS, report=tmp_path / "review.html")
+    page = (tmp_path / "review.html").read_text(encoding="utf-8")
+    assert "reads race and age when it decides" in page and "less 2 times the mean gap" in page
+    assert "audited as given" not in page
+
+
+def test_only_cells_that_could_run_change_in_a_csv_and_their_column_is_named(by_hand, tmp_path, capsys):
+    frame = patients(3).assign(mrn=["-A12", "B3", None], urine=["++", "-", "-1.5"])
+    fairbench.apply(by_hand, frame, out=tmp_path / "out.csv")
+    written = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False)
+    assert (list(written.mrn), list(written.urine)) == (["'-A12", "B3", ""], ["++", "-", "-1.5"])
+    assert "In mrn, cells" in capsys.readouterr().err

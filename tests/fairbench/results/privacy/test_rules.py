@@ -96,3 +96,10 @@ def test_publishing_twice_changes_nothing_and_exact_scores_alone_are_refused():
         publish(
             exact.model_copy(update={"scores": exact.scores.model_copy(update={"for_publication": None})})
         )
+
+
+def test_small_counts_that_are_each_banded_upwards_make_no_finding():
+    """One flagged event in each of six groups is published as five in each, and none stays none."""
+    cells = {"A": (0, 370, 0, 1400), **dict.fromkeys("BCDEFG", (1, 140, 0, 600))}
+    exact = result_of(patients_from(cells), resamples=1000)
+    assert not [finding for finding in publish(exact).scores.findings if finding.rate == "tpr"]
