@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from joblib import cpu_count
 from sentence_transformers import SentenceTransformer
 
 from fairbench.text import embed, scrub
@@ -23,6 +24,15 @@ def narratives(open_data):
         pd.read_csv(path, encoding="latin-1") for path in sorted(open_data("neiss").glob("*.gz"))
     )
     return sorted(set(scrub(visits["Narrative"].tolist())))
+
+
+@pytest.fixture(autouse=True)
+def every_core():
+    """The tests' own limit on threads is not one that a user of the baseline has."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(cpu_count())
+    yield
+    torch.set_num_threads(threads)
 
 
 def baseline_model():

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from fairbench import files
 from fairbench.cohorts.grouping import THE_REST
@@ -109,13 +111,12 @@ def _as_spelt(groups: pd.Series, known: list[str]) -> pd.Series:
 
 
 def _write(decided: pd.DataFrame, path: Path) -> None:
-    escaped: dict[str, pd.Series] = {}
+    escaped: list[str] = []
     with replacing(path, private=True) as partial:
         if path.suffix.lower() == ".parquet":
             decided.to_parquet(partial, index=False)
         else:
-            escaped = _without_formulas(decided)
-            decided.assign(**escaped).rename(columns=spreadsheet_text).to_csv(partial, index=False)
+            escaped = _write_csv(decided, partial)
     announce(f"The decisions are in {path}. It has a row for each patient: do not publish it.")
     if escaped:
         announce(
@@ -124,9 +125,15 @@ def _write(decided: pd.DataFrame, path: Path) -> None:
         )
 
 
-def _without_formulas(frame: pd.DataFrame) -> dict[str, pd.Series]:
-    """The columns that must change to be safe in a spreadsheet, as changed."""
-    texts = frame.select_dtypes(["object", "string", "category"]).astype("string")
-    risky = (name for name, cells in texts.items() if cells.str.contains(r"^\s*[-=+@]").any())
-    escaped = {name: texts[name].map(spreadsheet_text).astype("string") for name in risky}
-    return {str(name): cells for name, cells in escaped.items() if not cells.equals(texts[name])}
+def _write_csv(frame: pd.DataFrame, path: Path) -> list[str]:
+    """Write it so that no spreadsheet runs a cell, and return the columns that this changed."""
+    columns, escaped = {}, []
+    for name, column in frame.items():
+        cells = column.astype("string[pyarrow]")
+        risky = cells[cells.str.contains(r"^\s*[-=+@]", na=False)].unique()
+        if safe := {cell: text for cell in risky if (text := spreadsheet_text(cell)) != cell}:
+            cells = cells.map(safe).fillna(cells).astype("string[pyarrow]")
+            escaped.append(str(name))
+        columns[str(spreadsheet_text(str(name)))] = pa.array(cells)
+    csv.write_csv(pa.table(columns), path)
+    return escaped
