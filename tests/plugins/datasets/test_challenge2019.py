@@ -70,7 +70,7 @@ def test_hand_worked_stays(folder, tmp_path, packing):
         "Impossible values dropped: heart_rate": 1,
         "Stays whose record starts after the window": 1,
     }
-    assert "Hospital A lacks some" in cohort.remarks[1]
+    assert "test part is hospital B" in cohort.remarks[1] and "Hospital A lacks some" in cohort.remarks[2]
 
 
 def test_no_input_shows_how_long_a_record_runs(tmp_path):
@@ -121,4 +121,4 @@ def test_the_published_stays(open_data):
     sizes = pd.Series(cohort.labels).groupby(cohort.records.sites).agg(["size", "sum"])
     assert sizes.to_numpy().tolist() == [[15_609, 966], [14_359, 615]]
     assert cohort_digest(cohort) == OPEN_COHORTS["A+B"]
-    assert len(cohort.remarks) == 1
+    assert not any("lacks" in remark for remark in cohort.remarks)
