@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from fairbench.leaderboard.board import Board
 from fairbench.results.section import Section
-from fairbench.results.wording import listing, points
+from fairbench.results.setting import other_workloads
+from fairbench.results.wording import listing, percent, points
 from fairbench.support.tables import Table
 
 
@@ -20,7 +21,7 @@ def overview(boards: Sequence[Board]) -> Table:
     labels = dict.fromkeys(s.metrics[name].label for s in sections for name in s.utilities[:1])
     note = (
         f"Each entry sets the method against {listing(references)}, in points of {listing(labels)} and of "
-        "the mean gap between groups. It names only the differences that are clear."
+        "the mean gap between groups. Where it does not mention one of the two, that did not clearly change."
     )
     return Table("", ["Method", *(board.title for board in boards)], rows, [note])
 
@@ -48,4 +49,6 @@ def _verdict(section: Section, method: str) -> str:
             )
         elif not test:
             parts.append(f"{what} not compared")
+    if (share := other_workloads(section).get(label)) is not None:
+        parts.append(f"flags {percent(share, 0.01)} of patients")
     return "; ".join(parts) or "no clear change"
