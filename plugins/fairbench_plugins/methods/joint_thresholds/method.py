@@ -34,9 +34,12 @@ class JointThresholds:
         return inputs.scores[self.settings.base]
 
     def adjust(self, inputs: Inputs, scores: np.ndarray) -> np.ndarray:
-        return self.frontier(inputs, scores)[self.settings.weight]
+        return shifted(scores, self.offsets[self.settings.weight].of(self._groups(inputs)))
 
     def frontier(self, inputs: Inputs, scores: np.ndarray) -> dict[float, np.ndarray]:
-        assert inputs.attributes is not None
-        groups = self.settings.groups(inputs.attributes)
+        groups = self._groups(inputs)
         return {weight: shifted(scores, offsets.of(groups)) for weight, offsets in self.offsets.items()}
+
+    def _groups(self, inputs: Inputs) -> pd.DataFrame:
+        assert inputs.attributes is not None
+        return self.settings.groups(inputs.attributes)
