@@ -127,13 +127,13 @@ def _write(decided: pd.DataFrame, path: Path) -> None:
 
 def _write_csv(frame: pd.DataFrame, path: Path) -> list[str]:
     """Write it so that no spreadsheet runs a cell, and return the columns that this changed."""
-    columns, escaped = {}, []
+    columns, escaped = [], []
     for name, column in frame.items():
         cells = column.astype("string[pyarrow]")
         risky = cells[cells.str.contains(r"^\s*[-=+@]", na=False)].unique()
         if safe := {cell: text for cell in risky if (text := spreadsheet_text(cell)) != cell}:
             cells = cells.map(safe).fillna(cells).astype("string[pyarrow]")
             escaped.append(str(name))
-        columns[str(spreadsheet_text(str(name)))] = pa.array(cells)
-    csv.write_csv(pa.table(columns), path)
+        columns.append(pa.array(cells))
+    csv.write_csv(pa.table(columns, names=[spreadsheet_text(str(name)) for name in frame]), path)
     return escaped

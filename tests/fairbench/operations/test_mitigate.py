@@ -200,3 +200,8 @@ def test_only_cells_that_could_run_change_in_a_csv_and_their_column_is_named(by_
     written = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False)
     assert (list(written.mrn), list(written.urine)) == (["'-A12", "B3", ""], ["++", "-", "-1.5"])
     assert "In mrn, cells" in capsys.readouterr().err
+
+
+def test_a_column_is_kept_when_escaping_gives_it_the_name_of_another(by_hand, tmp_path):
+    fairbench.apply(by_hand, patients(3).assign(**{"=a": "one", "'=a": "two"}), out=tmp_path / "out.csv")
+    assert {"one", "two"} <= set(pd.read_csv(tmp_path / "out.csv").iloc[0])
